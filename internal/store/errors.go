@@ -1,0 +1,28 @@
+package store
+
+import "errors"
+
+var (
+	// ErrNotFound means that no message has the id.
+	ErrNotFound = errors.New("no such message")
+	// ErrStale means that a conditional write found the message changed or gone.
+	ErrStale = errors.New("the message has changed since it was read")
+	// ErrNoWatch means that the store has no change stream.
+	ErrNoWatch = errors.New("the store has no change stream")
+	// ErrNewerFormat means that a later release wrote the data.
+	ErrNewerFormat = errors.New("the data was written by a newer release of Mensajero: upgrade this one")
+)
+
+// Failure is a failure of the store as a whole.
+type Failure struct {
+	// Refused is true when the database answered with an error, such as a full disk or a wrong
+	// password, and false when it could not be reached or did not answer in time.
+	Refused bool
+	// Reason is fit for operators: it holds no secret and nothing from a message.
+	Reason string
+	// Cause is for errors.Is and errors.As. Its text is not shown.
+	Cause error
+}
+
+func (f *Failure) Error() string { return f.Reason }
+func (f *Failure) Unwrap() error { return f.Cause }
