@@ -1,0 +1,129 @@
+version: "2"
+
+run:
+  tests: true
+  build-tags: [chaos]
+
+linters:
+  default: standard # errcheck, govet, ineffassign, staticcheck, unused
+  enable:
+    - bidichk
+    - bodyclose
+    - copyloopvar
+    - depguard
+    - dupl
+    - durationcheck
+    - errname
+    - errorlint
+    - exhaustive
+    - gocheckcompilerdirectives
+    - gocognit
+    - gocritic
+    - intrange
+    - makezero
+    - mirror
+    - modernize
+    - nilnesserr
+    - nolintlint
+    - predeclared
+    - reassign
+    - revive
+    - rowserrcheck
+    - sloglint
+    - unconvert
+    - unparam
+    - usestdlibvars
+    - usetesting
+    - wastedassign
+
+  settings:
+    # Imports point one way: cmd/server → api, console → actors → fsm, store, mail, monitor → message.
+    # Each rule lists all that a package may import of ours; the longest matching prefix decides.
+    depguard:
+      rules:
+        leaves:
+          list-mode: lax
+          files: ["**/internal/message/**", "**/internal/supervision/**", "**/internal/console/**", "!$test"]
+          deny: &ours
+            - pkg: github.com/mensajero/mensajero
+              desc: imports point one way (see .golangci.yml)
+        fsm:
+          list-mode: strict
+          files: ["**/internal/fsm/**", "!$test"]
+          allow:
+            - $gostd
+            - github.com/mensajero/mensajero/internal/message
+        store:
+          list-mode: lax
+          files: ["**/internal/store/**", "!$test"]
+          deny: *ours
+          allow:
+            - github.com/mensajero/mensajero/internal/message
+            - github.com/mensajero/mensajero/internal/store
+        mail:
+          list-mode: lax
+          files: ["**/internal/mail/**", "!$test"]
+          deny: *ours
+          allow:
+            - github.com/mensajero/mensajero/internal/mail
+            - github.com/mensajero/mensajero/internal/message
+        monitor:
+          list-mode: lax
+          files: ["**/internal/monitor/**", "!$test"]
+          deny: *ours
+          allow:
+            - github.com/mensajero/mensajero/internal/fsm
+            - github.com/mensajero/mensajero/internal/message
+            - github.com/mensajero/mensajero/internal/store$
+            - github.com/mensajero/mensajero/internal/supervision
+        actors:
+          list-mode: lax
+          files: ["**/internal/actors/**", "!$test"]
+          deny: *ours
+          allow:
+            - github.com/mensajero/mensajero/internal/fsm
+            - github.com/mensajero/mensajero/internal/mail$
+            - github.com/mensajero/mensajero/internal/message
+            - github.com/mensajero/mensajero/internal/monitor
+            - github.com/mensajero/mensajero/internal/store$
+            - github.com/mensajero/mensajero/internal/supervision
+        api:
+          list-mode: lax
+          files: ["**/internal/api/**", "!$test"]
+          deny: *ours
+          allow:
+            - github.com/mensajero/mensajero/internal/actors
+            - github.com/mensajero/mensajero/internal/api
+            - github.com/mensajero/mensajero/internal/mail$
+            - github.com/mensajero/mensajero/internal/message
+            - github.com/mensajero/mensajero/internal/monitor
+            - github.com/mensajero/mensajero/internal/store$
+        server:
+          list-mode: lax
+          files: ["**/cmd/**", "!$test"]
+          deny:
+            - pkg: github.com/mensajero/mensajero/test
+              desc: test code stays out of the product
+            - pkg: github.com/mensajero/mensajero/internal/mail/relaytest
+              desc: test code stays out of the product
+    exhaustive:
+      default-signifies-exhaustive: true
+    gocognit:
+      min-complexity: 25
+    nolintlint:
+      require-explanation: true
+      require-specific: true
+
+  exclusions:
+    presets: [std-error-handling]
+    paths: [node_modules]
+
+formatters:
+  enable: [gofmt, goimports]
+  settings:
+    goimports:
+      local-prefixes: [github.com/mensajero/mensajero]
+
+issues:
+  max-issues-per-linter: 0
+  max-same-issues: 0

@@ -1,0 +1,36 @@
+package harness
+
+import (
+	"os"
+	"path/filepath"
+)
+
+// Stdout returns what every run so far has written to standard output.
+func (p *Process) Stdout() string { return p.readLog("stdout") }
+
+// Stderr returns what every run so far has written to standard error.
+func (p *Process) Stderr() string { return p.readLog("stderr") }
+
+// Output is Stdout followed by Stderr.
+func (p *Process) Output() string { return p.Stdout() + p.Stderr() }
+
+func (p *Process) openLog(name string) *os.File {
+	file, err := os.OpenFile(filepath.Join(p.logs, name), os.O_CREATE|os.O_WRONLY|os.O_APPEND, 0o600)
+	must(p.t, err)
+	return file
+}
+
+func (p *Process) readLog(name string) string {
+	text, err := os.ReadFile(filepath.Join(p.logs, name))
+	must(p.t, err)
+	return string(text)
+}
+
+// tail returns as much of the end of some output as is worth showing.
+func tail(output string) string {
+	const shown = 6 << 10
+	if len(output) <= shown {
+		return output
+	}
+	return "…" + output[len(output)-shown:]
+}
