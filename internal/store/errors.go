@@ -1,6 +1,10 @@
 package store
 
-import "errors"
+import (
+	"context"
+	"errors"
+	"fmt"
+)
 
 var (
 	// ErrNotFound means that no message has the id.
@@ -26,3 +30,26 @@ type Failure struct {
 
 func (f *Failure) Error() string { return f.Reason }
 func (f *Failure) Unwrap() error { return f.Cause }
+
+// Interrupted is the failure of a call whose context ended with the error cause.
+func Interrupted(cause error) *Failure {
+	if errors.Is(cause, context.Canceled) {
+		return &Failure{Reason: "the call to the store was canceled", Cause: cause}
+	}
+	return &Failure{Reason: "the store did not answer in time", Cause: cause}
+}
+
+// Damaged is the failure of a read that met a message which cannot be decoded. Claim, Orphans and
+// Expired pass over such a message instead, so that it holds up no other.
+func Damaged(id string, cause error) *Failure {
+	return &Failure{Refused: true, Reason: fmt.Sprintf("stored message %s is damaged and cannot be read", id), Cause: cause}
+}
+
+// CheckFormat refuses data of a later format than FormatVersion.
+func CheckFormat(version int) error {
+	if version <= FormatVersion {
+		return nil
+	}
+	reason := fmt.Sprintf("%v (the store has format %d, and this release reads format %d)", ErrNewerFormat, version, FormatVersion)
+	return &Failure{Refused: true, Reason: reason, Cause: ErrNewerFormat}
+}

@@ -16,6 +16,9 @@ import (
 // FormatVersion is the layout of stored data that this release reads and writes.
 const FormatVersion = 1
 
+// NodeMemory is how long a store keeps a node's last heartbeat.
+const NodeMemory = 24 * time.Hour
+
 // Store is safe for concurrent use. A write that returns without an error is on disk; one that
 // returns an error may have happened or not, and is safe to repeat. Every method returns soon after
 // its context ends, and prepares the database first if nothing has yet.

@@ -1,0 +1,78 @@
+package sqlite
+
+import (
+	"context"
+	"database/sql"
+	"slices"
+
+	"github.com/mensajero/mensajero/internal/message"
+	"github.com/mensajero/mensajero/internal/store"
+)
+
+// chunkSize bounds a row of contents, and so the copies that SQLite makes of a large message.
+const chunkSize = 256 << 10
+
+const (
+	insertChunk = `INSERT INTO contents (chunk, data) VALUES (? * 65536 + ?, ?)`
+	// The length of a blob is in its row's header, so the sum reads no content.
+	selectChunks = `SELECT data, iif(chunk % 65536 = 0,
+			(SELECT sum(length(data)) FROM contents WHERE chunk BETWEEN seq * 65536 AND seq * 65536 + 65535), 0)
+		FROM messages JOIN contents ON chunk BETWEEN seq * 65536 AND seq * 65536 + 65535
+		WHERE id = ? ORDER BY chunk`
+)
+
+func (w *writer) writeContent(ctx context.Context, seq int64, content *message.Content) error {
+	n := 0
+	for chunk := range slices.Chunk(encode(contentBlob, content, blobSize(content)), chunkSize) {
+		if err := w.run(ctx, insertChunk, seq, n, chunk); err != nil {
+			return err
+		}
+		n++
+	}
+	return nil
+}
+
+// blobSize is at least the size of the content's blob, so that a large one is allocated once.
+func blobSize(content *message.Content) int {
+	const lengths = 20
+	size := len(content.Text) + len(content.HTML) + lengths
+	for _, h := range content.Headers {
+		size += len(h.Name) + len(h.Value) + lengths
+	}
+	for _, a := range content.Attachments {
+		size += len(a.Filename) + len(a.ContentType) + len(a.ContentID) + len(a.Data) + lengths
+	}
+	return size
+}
+
+// Content implements store.Store.
+func (s *Store) Content(ctx context.Context, id string) (content *message.Content, err error) {
+	err = s.read(ctx, func(db querier) (err error) {
+		content, err = readContent(ctx, db, id)
+		return err
+	})
+	if err == nil && content == nil {
+		return nil, store.ErrNotFound
+	}
+	return content, err
+}
+
+// readContent returns nil if the message has none.
+func readContent(ctx context.Context, db querier, id string) (*message.Content, error) {
+	var blob []byte
+	err := each(ctx, db, selectChunks, []any{id}, func(rows *sql.Rows) error {
+		var chunk sql.RawBytes
+		var total int
+		err := rows.Scan(&chunk, &total)
+		blob = append(slices.Grow(blob, total), chunk...)
+		return err
+	})
+	if err != nil || blob == nil {
+		return nil, err
+	}
+	content := new(message.Content)
+	if err := decode(contentBlob, content, blob); err != nil {
+		return nil, store.Damaged(id, err)
+	}
+	return content, nil
+}
