@@ -1,0 +1,64 @@
+# Every node reports the whole store's backlog and ages, so those take max. Counters are each
+# node's own, so those take sum.
+groups:
+  - name: mensajero
+    rules:
+      - alert: MensajeroNodeDown
+        expr: up{job="mensajero"} == 0
+        for: 1m
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $labels.instance }} does not answer Prometheus."
+
+      - alert: MensajeroStoreDown
+        expr: mensajero_store_up == 0
+        for: 1m
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $labels.instance }} cannot use the store and is refusing messages."
+
+      - alert: MensajeroRelayDown
+        expr: min by (relay) (mensajero_relay_up) == 0
+        for: 2m
+        labels: {severity: warning}
+        annotations:
+          summary: "Relay {{ $labels.relay }} is down; the console says why."
+
+      - alert: MensajeroBacklogAgeing
+        expr: max(mensajero_oldest_due_seconds) > 300
+        for: 5m
+        labels: {severity: critical}
+        annotations:
+          summary: "Due mail has waited {{ $value | humanizeDuration }}: relays are down or slow, or sending is paused."
+
+      # Longer than --attempt-timeout and two leases. Raise it if you raise those.
+      - alert: MensajeroStuckSending
+        expr: max(mensajero_oldest_sending_seconds) > 720
+        for: 1m
+        labels: {severity: warning}
+        annotations:
+          summary: "A message has been sending for {{ $value | humanizeDuration }}."
+
+      # Restarts are how an outage is waited out, and outages have their own alerts.
+      - alert: MensajeroRestartStorm
+        expr: |
+          sum by (instance, subtree) (increase(mensajero_actor_restarts_total[5m])) > 30
+          unless on (instance, subtree)
+            label_replace(min_over_time(mensajero_relay_up[5m]) == 0, "subtree", "notification", "", "")
+          unless on (instance)
+            min_over_time(mensajero_store_up[5m]) == 0
+        for: 2m
+        labels: {severity: warning}
+        annotations:
+          summary: "Actors under {{ $labels.subtree }} keep restarting on {{ $labels.instance }}."
+
+      # The second condition keeps one bad address on a quiet day from waking anyone.
+      - alert: MensajeroFailureRate
+        expr: |
+          sum(increase(mensajero_messages_finished_total{status=~"failed|partial"}[15m]))
+            / sum(increase(mensajero_messages_finished_total{status!="canceled"}[15m])) > 0.05
+          and sum(increase(mensajero_messages_finished_total{status=~"failed|partial"}[15m])) >= 10
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $value | humanizePercentage }} of messages are failing for some or all recipients."

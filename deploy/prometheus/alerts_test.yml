@@ -1,0 +1,115 @@
+# promtool test rules deploy/prometheus/alerts_test.yml
+rule_files: [alerts.yml]
+evaluation_interval: 1m
+
+tests:
+  - name: a node that stops answering
+    interval: 1m
+    input_series:
+      - {series: 'up{job="mensajero", instance="a"}', values: 1 1 0 0 0}
+      - {series: 'up{job="mensajero", instance="b"}', values: 1x4}
+      - {series: 'up{job="other", instance="c"}', values: 0x4}
+    alert_rule_test:
+      - {alertname: MensajeroNodeDown, eval_time: 2m, exp_alerts: []}
+      - alertname: MensajeroNodeDown
+        eval_time: 3m
+        exp_alerts:
+          - exp_labels: {severity: critical, job: mensajero, instance: a}
+            exp_annotations: {summary: a does not answer Prometheus.}
+
+  - name: a store that stays down, but not an election
+    interval: 1m
+    input_series:
+      - {series: 'mensajero_store_up{instance="a"}', values: 1 0 1 0 0}
+      - {series: 'mensajero_store_up{instance="b"}', values: 1x4}
+    alert_rule_test:
+      - {alertname: MensajeroStoreDown, eval_time: 1m, exp_alerts: []}
+      - alertname: MensajeroStoreDown
+        eval_time: 4m
+        exp_alerts:
+          - exp_labels: {severity: critical, instance: a}
+            exp_annotations: {summary: a cannot use the store and is refusing messages.}
+
+  - name: one alert for a relay, however many nodes find it down
+    interval: 1m
+    input_series:
+      - {series: 'mensajero_relay_up{instance="a", relay="ses"}', values: 1 0 0 0}
+      - {series: 'mensajero_relay_up{instance="b", relay="ses"}', values: 1 0 0 0}
+      - {series: 'mensajero_relay_up{instance="c", relay="ses"}', values: 1x3}
+      - {series: 'mensajero_relay_up{instance="a", relay="spare"}', values: 1x3}
+    alert_rule_test:
+      - {alertname: MensajeroRelayDown, eval_time: 2m, exp_alerts: []}
+      - alertname: MensajeroRelayDown
+        eval_time: 3m
+        exp_alerts:
+          - exp_labels: {severity: warning, relay: ses}
+            exp_annotations: {summary: Relay ses is down; the console says why.}
+
+  - name: ages are not added up across nodes
+    interval: 1m
+    input_series:
+      - {series: 'mensajero_oldest_due_seconds{instance="a"}', values: 0+60x15}
+      - {series: 'mensajero_oldest_due_seconds{instance="b"}', values: 0+60x15}
+      - {series: 'mensajero_oldest_sending_seconds{instance="a"}', values: 0+60x15}
+      - {series: 'mensajero_oldest_sending_seconds{instance="b"}', values: 0+60x15}
+    alert_rule_test:
+      - {alertname: MensajeroBacklogAgeing, eval_time: 10m, exp_alerts: []}
+      - alertname: MensajeroBacklogAgeing
+        eval_time: 11m
+        exp_alerts:
+          - exp_labels: {severity: critical}
+            exp_annotations: {summary: "Due mail has waited 11m 0s: relays are down or slow, or sending is paused."}
+      - {alertname: MensajeroStuckSending, eval_time: 13m, exp_alerts: []}
+      - alertname: MensajeroStuckSending
+        eval_time: 14m
+        exp_alerts:
+          - exp_labels: {severity: warning}
+            exp_annotations: {summary: A message has been sending for 14m 0s.}
+
+  - name: restarts that no outage explains
+    interval: 1m
+    input_series:
+      - {series: 'mensajero_relay_up{instance="a", relay="ses"}', values: 0x10}
+      - {series: 'mensajero_relay_up{instance="a", relay="spare"}', values: 0x10}
+      - {series: 'mensajero_store_up{instance="b"}', values: 0x10}
+      - {series: 'mensajero_actor_restarts_total{instance="a", subtree="notification", directive="restart"}', values: 0+50x10}
+      - {series: 'mensajero_actor_restarts_total{instance="a", subtree="validation", directive="stop"}', values: 0+20x10}
+      - {series: 'mensajero_actor_restarts_total{instance="a", subtree="monitoring", directive="restart"}', values: 0+1x10}
+      - {series: 'mensajero_actor_restarts_total{instance="b", subtree="persistence", directive="escalate"}', values: 0+50x10}
+    alert_rule_test:
+      - {alertname: MensajeroRestartStorm, eval_time: 2m, exp_alerts: []}
+      - alertname: MensajeroRestartStorm
+        eval_time: 10m
+        exp_alerts:
+          - exp_labels: {severity: warning, instance: a, subtree: validation}
+            exp_annotations: {summary: Actors under validation keep restarting on a.}
+
+  - name: the failure rate of all nodes together, without canceled mail
+    interval: 1m
+    input_series:
+      - {series: 'mensajero_messages_finished_total{instance="a", status="sent"}', values: 0+90x20}
+      - {series: 'mensajero_messages_finished_total{instance="a", status="canceled"}', values: 0+900x20}
+      - {series: 'mensajero_messages_finished_total{instance="b", status="failed"}', values: 0+6x20}
+      - {series: 'mensajero_messages_finished_total{instance="b", status="partial"}', values: 0+4x20}
+    alert_rule_test:
+      - alertname: MensajeroFailureRate
+        eval_time: 20m
+        exp_alerts:
+          - exp_labels: {severity: warning}
+            exp_annotations: {summary: 10% of messages are failing for some or all recipients.}
+
+  - name: a few failures on a quiet day
+    interval: 1m
+    input_series:
+      - {series: 'mensajero_messages_finished_total{status="sent"}', values: 0+1x20}
+      - {series: 'mensajero_messages_finished_total{status="failed"}', values: 0x9 3x10}
+    alert_rule_test:
+      - {alertname: MensajeroFailureRate, eval_time: 20m, exp_alerts: []}
+
+  - name: a small share of failures on a busy day
+    interval: 1m
+    input_series:
+      - {series: 'mensajero_messages_finished_total{status="sent"}', values: 0+1000x20}
+      - {series: 'mensajero_messages_finished_total{status="failed"}', values: 0+10x20}
+    alert_rule_test:
+      - {alertname: MensajeroFailureRate, eval_time: 20m, exp_alerts: []}
