@@ -37,6 +37,7 @@ type Context[M any] struct {
 	pid      *PID
 	ref      *Ref[M]
 	actor    Actor[M]
+	started  bool
 	inHand   []M // taken by the present call; bounced if it fails
 	watching set[PID]
 }
@@ -76,6 +77,7 @@ func (c *Context[M]) run(build func() Actor[M], started chan<- struct{}) {
 	if how = c.settle(guard(func() error { return c.start(build) }), starting); how != nil {
 		return
 	}
+	c.started = true
 	if started != nil {
 		close(started)
 	}
@@ -168,6 +170,9 @@ func (c *Context[M]) obey(order error) *exit {
 }
 
 func (c *Context[M]) fail(failure error, during phase) *exit {
+	if !c.started {
+		during = starting
+	}
 	directive := c.pid.parent.judge(c.pid, failure, during)
 	if directive == Resume {
 		return nil

@@ -165,7 +165,7 @@ func (p *PID) die(how exit) {
 	p.mu.Unlock()
 
 	for timer := range timers.all {
-		timer.clock.Stop()
+		timer.stopClock()
 	}
 	if how.abandoned {
 		p.address.system.abandon(p.Path())

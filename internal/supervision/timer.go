@@ -4,8 +4,8 @@ import "time"
 
 // Timer is a message on its way to the incarnation that set it.
 type Timer struct {
-	owner   *PID // the timer is live while it is in owner.timers
-	clock   *time.Timer
+	owner   *PID        // the timer is live while it is in owner.timers
+	clock   *time.Timer // nil if it was due from the start
 	deliver func() error
 }
 
@@ -14,12 +14,14 @@ type Timer struct {
 func (c *Context[M]) After(delay time.Duration, message M) *Timer {
 	owner := c.pid
 	timer := &Timer{owner: owner, deliver: func() error { return c.receive(message) }}
+	if delay > 0 {
+		timer.clock = time.AfterFunc(delay, timer.fire)
+	} else {
+		timer.fire()
+	}
 	owner.mu.Lock()
 	defer owner.mu.Unlock()
-	if !owner.dead {
-		owner.timers.add(timer)
-		timer.clock = time.AfterFunc(delay, func() { owner.post(notice{timer: timer}) })
-	}
+	owner.timers.add(timer)
 	return timer
 }
 
@@ -27,6 +29,14 @@ func (c *Context[M]) After(delay time.Duration, message M) *Timer {
 // It does nothing to a nil Timer or to one that was handled.
 func (t *Timer) Cancel() {
 	if t != nil && t.retire() {
+		t.stopClock()
+	}
+}
+
+func (t *Timer) fire() { t.owner.post(notice{timer: t}) }
+
+func (t *Timer) stopClock() {
+	if t.clock != nil {
 		t.clock.Stop()
 	}
 }
