@@ -1,0 +1,135 @@
+package monitor
+
+import (
+	"context"
+	"time"
+
+	"github.com/mensajero/mensajero/internal/message"
+	"github.com/mensajero/mensajero/internal/store"
+)
+
+// patience bounds the wait for a source or a monitor. Monitoring matters most when the store does
+// not answer, so it says what it knows instead of waiting.
+const patience = time.Second
+
+// Overview is what a node knows of the store and the relays.
+type Overview struct {
+	// AsOf is when the census was taken, or zero if none ever was.
+	AsOf   time.Time
+	Census store.Census
+	Paused bool
+	Store  Health
+	Relays []RelayHealth
+}
+
+// Health says whether something works, since when, and if not, why.
+type Health struct {
+	Up     bool      `json:"up"`
+	Reason string    `json:"reason,omitempty"`
+	Since  time.Time `json:"since,omitzero"`
+}
+
+// RelayHealth is the health of one relay, as this node sees it.
+type RelayHealth struct {
+	Name string `json:"name"`
+	Health
+	Connections int `json:"connections"`
+	// Inbox says that this is the local inbox, which captures mail and delivers none.
+	Inbox bool `json:"inbox"`
+}
+
+func (h *Hub) readOverview(ctx context.Context) Overview {
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	return h.sources.Overview(ctx)
+}
+
+// age is how many seconds before the census t was: 0 if t is zero or later.
+func (o *Overview) age(t time.Time) float64 {
+	if t.IsZero() {
+		return 0
+	}
+	return max(o.AsOf.Sub(t), 0).Seconds()
+}
+
+// OverviewReport answers "is mail flowing, and if not, why?".
+type OverviewReport struct {
+	// AsOf and Messages are nil until the store has been counted once.
+	AsOf                 *time.Time               `json:"as_of"`
+	Messages             map[message.Status]int64 `json:"messages"`
+	OldestDueSeconds     float64                  `json:"oldest_due_seconds"`
+	OldestSendingSeconds float64                  `json:"oldest_sending_seconds"`
+	Paused               bool                     `json:"paused"`
+
+	// The rest is about the node that answers, at the time At.
+	Node    string        `json:"node"`
+	Version string        `json:"version"`
+	At      time.Time     `json:"at"`
+	Store   Health        `json:"store"`
+	Relays  []RelayHealth `json:"relays"`
+	// Accepted and Finished count messages since the node started.
+	Accepted int64                    `json:"accepted"`
+	Finished map[message.Status]int64 `json:"finished"`
+	// Monitors has the report of each monitor that answered. Behind a load balancer, this is the
+	// way to get all four from the same node.
+	Monitors map[string]Report `json:"monitors"`
+}
+
+// Overview reports on the whole store, and on this node.
+func (h *Hub) Overview(ctx context.Context) OverviewReport {
+	overview := h.readOverview(ctx)
+	report := OverviewReport{
+		Paused:   overview.Paused,
+		Node:     h.config.Node,
+		Version:  h.config.Version,
+		At:       time.Now().UTC(),
+		Store:    overview.Store,
+		Relays:   append([]RelayHealth{}, overview.Relays...),
+		Accepted: h.accepted.Load(),
+		Finished: map[message.Status]int64{},
+		Monitors: map[string]Report{},
+	}
+	if !overview.AsOf.IsZero() {
+		report.AsOf = new(overview.AsOf.UTC())
+		report.Messages = overview.Census.Counts
+		report.OldestDueSeconds = overview.age(overview.Census.OldestDue)
+		report.OldestSendingSeconds = overview.age(overview.Census.OldestSending)
+	}
+	for status, count := range h.finished {
+		report.Finished[status] = count.Load()
+	}
+
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	for _, s := range Stages {
+		if monitor, err := h.Report(ctx, s); err == nil {
+			report.Monitors[s.String()] = monitor
+		}
+	}
+	return report
+}
+
+// NodeList is the live nodes that share a store.
+type NodeList struct {
+	Nodes []NodeReport `json:"nodes"`
+}
+
+// NodeReport is what one node last said about itself.
+type NodeReport struct {
+	Name        string    `json:"name"`
+	Version     string    `json:"version"`
+	StartedAt   time.Time `json:"started_at"`
+	HeartbeatAt time.Time `json:"heartbeat_at"`
+	Accepted    int64     `json:"accepted"`
+	Finished    int64     `json:"finished"`
+	InFlight    int64     `json:"in_flight"`
+}
+
+// NodesReport makes the store's list of nodes ready for JSON.
+func NodesReport(nodes []store.Node) NodeList {
+	list := NodeList{Nodes: make([]NodeReport, len(nodes))}
+	for i, node := range nodes {
+		list.Nodes[i] = NodeReport(node)
+	}
+	return list
+}
