@@ -13,7 +13,7 @@ type Fault struct {
 }
 
 // FieldSize is the Field of the fault that says a message is too large as a whole.
-const FieldSize = "size"
+const FieldSize = "(message)"
 
 // Faults lists all that is wrong with a request. Test it with len, as a nil Faults is not a nil error.
 type Faults []Fault

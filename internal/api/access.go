@@ -1,0 +1,115 @@
+package api
+
+import (
+	"crypto/sha256"
+	"crypto/subtle"
+	"errors"
+	"fmt"
+	"net/http"
+	"net/netip"
+	"net/url"
+	"strings"
+
+	"github.com/mensajero/mensajero/internal/actors"
+)
+
+// Key lets a client send, and see the messages sent under the same name.
+type Key struct{ Name, Secret string }
+
+// access says who may call a route. The zero value is closed, so that forgetting it opens nothing.
+type access int
+
+const (
+	keyed  access = iota // any key
+	admin                // the admin key
+	static               // anyone
+	probe                // anyone, under any host name
+)
+
+func (a access) needsKey() bool { return a == keyed || a == admin }
+
+// gate decides who a caller is, and whether it may pass.
+type gate struct {
+	credentials []credential
+	anyHost     bool
+	origins     http.CrossOriginProtection
+}
+
+// credential holds a digest, so that comparing tells nothing of a secret, not even its length.
+type credential struct {
+	digest [sha256.Size]byte
+	scope  actors.Scope
+}
+
+func newGate(keys []Key, adminKey string, anyHost bool) (*gate, error) {
+	g := &gate{anyHost: anyHost}
+	if adminKey != "" {
+		g.credentials = append(g.credentials, credential{sha256.Sum256([]byte(adminKey)), actors.Scope{All: true}})
+	}
+	for _, key := range keys {
+		if key.Name == "" || key.Secret == "" {
+			return nil, errors.New("an API key needs both a name and a secret")
+		}
+		scope := actors.Scope{Owner: key.Name}
+		if other, taken := g.identify(key.Secret); taken && other != scope {
+			return nil, fmt.Errorf("the API key %q has the same secret as another key: give each its own", key.Name)
+		}
+		g.credentials = append(g.credentials, credential{sha256.Sum256([]byte(key.Secret)), scope})
+	}
+	return g, nil
+}
+
+func (g *gate) admit(r *http.Request, level access) (actors.Scope, error) {
+	if len(g.credentials) == 0 {
+		return actors.Scope{All: true}, g.guardBrowser(r, level)
+	}
+	if !level.needsKey() {
+		return actors.Scope{}, nil
+	}
+	scheme, secret, _ := strings.Cut(r.Header.Get("Authorization"), " ")
+	if secret = strings.TrimSpace(secret); secret == "" || !strings.EqualFold(scheme, "Bearer") {
+		return actors.Scope{}, NewProblem(CodeMissingKey, "This route needs a key. Send it as: Authorization: Bearer <secret>")
+	}
+	scope, known := g.identify(secret)
+	if !known {
+		return actors.Scope{}, NewProblem(CodeInvalidKey, "The key is not known. Send only its secret, without its name.")
+	}
+	if level == admin && !scope.All {
+		return actors.Scope{}, NewProblem(CodeForbidden, "This route needs the admin key, which the server takes as --admin-key.")
+	}
+	return scope, nil
+}
+
+// identify compares a secret with every credential, in constant time.
+func (g *gate) identify(secret string) (scope actors.Scope, known bool) {
+	digest := sha256.Sum256([]byte(secret))
+	for _, c := range g.credentials {
+		if subtle.ConstantTimeCompare(digest[:], c.digest[:]) == 1 {
+			scope, known = c.scope, true
+		}
+	}
+	return scope, known
+}
+
+// guardBrowser keeps web pages away from a server that has no keys: from writing across origins,
+// and from reading under a name of their own that they have pointed at loopback.
+func (g *gate) guardBrowser(r *http.Request, level access) error {
+	if level != probe && !g.anyHost && !isLoopback(r.Host) {
+		return NewProblem(CodeHostNotAllowed,
+			"Without keys this server answers only as localhost. Start it with --api-key, or with --no-auth behind your own gateway.")
+	}
+	if g.origins.Check(r) != nil {
+		return NewProblem(CodeCrossOrigin, "Without keys this server takes no writes from another site's pages.")
+	}
+	return nil
+}
+
+func isLoopback(hostAndPort string) bool {
+	host := (&url.URL{Host: hostAndPort}).Hostname()
+	if ip, err := netip.ParseAddr(host); err == nil {
+		return ip.IsLoopback()
+	}
+	host = strings.TrimSuffix(strings.ToLower(host), ".")
+	// Only HTTP/1.0 may leave the host out, and no browser does.
+	return host == "localhost" || strings.HasSuffix(host, ".localhost") || hostAndPort == ""
+}

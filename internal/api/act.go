@@ -1,0 +1,83 @@
+package api
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+
+	"github.com/mensajero/mensajero/internal/actors"
+	"github.com/mensajero/mensajero/internal/message"
+)
+
+var actionRules = map[actors.Action]string{
+	actors.Cancel: "Only a scheduled, queued or retrying message can be canceled.",
+	actors.Retry:  "Only a retrying, failed or partial message can be retried.",
+	actors.Delete: "It can be deleted once this attempt has ended.",
+}
+
+// Act cancels, retries or deletes the message that a call's {id} names.
+func (s *Server) Act(c *Call, action actors.Action) (message.Message, error) {
+	id, err := messageID(c)
+	if err != nil {
+		return message.Message{}, err
+	}
+	m, err := s.node.Act(c.Request.Context(), c.Scope, action, id)
+	if wrong, ok := errors.AsType[*actors.WrongStatus](err); ok {
+		err = NewProblem(CodeWrongStatus, fmt.Sprintf("The message is %s. %s", wrong.Status, actionRules[action]))
+	}
+	return m, err
+}
+
+func (s *Server) actOnOne(action actors.Action) Handler {
+	return func(c *Call) error {
+		m, err := s.Act(c, action)
+		if err != nil {
+			return err
+		}
+		if action == actors.Delete {
+			c.WriteHeader(http.StatusNoContent)
+			return nil
+		}
+		return c.JSON(http.StatusOK, viewOf(&m))
+	}
+}
+
+func (s *Server) actOnAll(action actors.Action) Handler {
+	return func(c *Call) error {
+		filter, dryRun, err := c.query.selection(c.Scope)
+		if err != nil {
+			return err
+		}
+		if err := refuseBody(c); err != nil {
+			return err
+		}
+		var result struct {
+			Count int  `json:"count"`
+			More  bool `json:"more"`
+		}
+		if result.Count, result.More, err = s.node.ActOnAll(c.Request.Context(), c.Scope, action, filter, dryRun); err != nil {
+			return err
+		}
+		return c.JSON(http.StatusOK, result)
+	}
+}
+
+// refuseBody keeps a filter or dry_run that was sent in the body from being ignored.
+func refuseBody(c *Call) error {
+	start, err := io.ReadAll(io.LimitReader(c.Request.Body, 16))
+	if text := string(bytes.TrimSpace(start)); err == nil && (text == "" || text == "{}" || text == "null") {
+		return nil
+	}
+	return message.Faults{{Field: "body", Message: "must be empty: filters and dry_run go in the query string"}}
+}
+
+func (s *Server) setPaused(paused bool) Handler {
+	return func(c *Call) error {
+		if err := s.node.SetPaused(c.Request.Context(), paused); err != nil {
+			return err
+		}
+		return c.JSON(http.StatusOK, map[string]bool{"paused": paused})
+	}
+}

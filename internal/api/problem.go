@@ -1,0 +1,161 @@
+package api
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+
+	"github.com/mensajero/mensajero/internal/actors"
+	"github.com/mensajero/mensajero/internal/api/decode"
+	"github.com/mensajero/mensajero/internal/message"
+	"github.com/mensajero/mensajero/internal/store"
+)
+
+// Code names a kind of problem. Clients depend on these: add to them, and rename none.
+type Code string
+
+// The codes. openapi.yaml says what each means.
+const (
+	CodeUnreadable            Code = "unreadable"
+	CodeMissingKey            Code = "missing_key"
+	CodeInvalidKey            Code = "invalid_key"
+	CodeForbidden             Code = "forbidden"
+	CodeCrossOrigin           Code = "cross_origin"
+	CodeHostNotAllowed        Code = "host_not_allowed"
+	CodeNotFound              Code = "not_found"
+	CodeMethodNotAllowed      Code = "method_not_allowed"
+	CodeBodyTimeout           Code = "body_timeout"
+	CodeIdempotencyConflict   Code = "idempotency_conflict"
+	CodeWrongStatus           Code = "wrong_status"
+	CodeTooLarge              Code = "too_large"
+	CodeInvalid               Code = "invalid"
+	CodeInvalidIdempotencyKey Code = "invalid_idempotency_key"
+	CodeInternal              Code = "internal"
+	CodeOverloaded            Code = "overloaded"
+	CodeStopping              Code = "stopping"
+	CodeStoreUnavailable      Code = "store_unavailable"
+	CodeSearchTooSlow         Code = "search_too_slow"
+)
+
+var statuses = map[Code]int{
+	CodeUnreadable:            http.StatusBadRequest,
+	CodeMissingKey:            http.StatusUnauthorized,
+	CodeInvalidKey:            http.StatusUnauthorized,
+	CodeForbidden:             http.StatusForbidden,
+	CodeCrossOrigin:           http.StatusForbidden,
+	CodeHostNotAllowed:        http.StatusForbidden,
+	CodeNotFound:              http.StatusNotFound,
+	CodeMethodNotAllowed:      http.StatusMethodNotAllowed,
+	CodeBodyTimeout:           http.StatusRequestTimeout,
+	CodeIdempotencyConflict:   http.StatusConflict,
+	CodeWrongStatus:           http.StatusConflict,
+	CodeTooLarge:              http.StatusRequestEntityTooLarge,
+	CodeInvalid:               http.StatusUnprocessableEntity,
+	CodeInvalidIdempotencyKey: http.StatusUnprocessableEntity,
+	CodeInternal:              http.StatusInternalServerError,
+	CodeOverloaded:            http.StatusServiceUnavailable,
+	CodeStopping:              http.StatusServiceUnavailable,
+	CodeStoreUnavailable:      http.StatusServiceUnavailable,
+	CodeSearchTooSlow:         http.StatusServiceUnavailable,
+}
+
+// Problem is an error as a client sees it (RFC 9457).
+type Problem struct {
+	Type   string       `json:"type"`
+	Title  string       `json:"title"`
+	Status int          `json:"status"`
+	Code   Code         `json:"code"`
+	Detail string       `json:"detail"`
+	Errors []FieldError `json:"errors,omitempty"`
+	// MaybeStored is true when the message may have been stored all the same.
+	MaybeStored bool `json:"maybe_stored,omitempty"`
+}
+
+// FieldError is one fault of a request.
+type FieldError struct {
+	Field   string `json:"field"`
+	Message string `json:"message"`
+}
+
+// NewProblem returns a problem with the status that belongs to its code.
+func NewProblem(code Code, detail string) *Problem {
+	status := statuses[code]
+	return &Problem{Type: "about:blank", Title: http.StatusText(status), Status: status, Code: code, Detail: detail}
+}
+
+func (p *Problem) Error() string { return p.Detail }
+
+var (
+	errInternal   = NewProblem(CodeInternal, "Mensajero failed on this request. Its log has the cause.")
+	errOverloaded = NewProblem(CodeOverloaded, "The server has all the work that it can hold. Try again shortly.")
+	errStopping   = NewProblem(CodeStopping, "The server is stopping. Try again shortly.")
+	errNoMessage  = NewProblem(CodeNotFound, "There is no message with this id.")
+)
+
+func writeProblem(c *Call, p *Problem) {
+	_ = c.encode(p.Status, "application/problem+json", p) // A Problem always encodes.
+}
+
+// ProblemOf says what a client is told of an error. It logs any that it does not expect.
+func (s *Server) ProblemOf(err error) *Problem {
+	if problem, ok := errors.AsType[*Problem](err); ok {
+		return problem
+	}
+	if faults, ok := errors.AsType[message.Faults](err); ok {
+		return invalid(CodeInvalid, faults)
+	}
+	if unreadable, ok := errors.AsType[*decode.Unreadable](err); ok {
+		if unreadable.TooLarge {
+			return NewProblem(CodeTooLarge, unreadable.Error())
+		}
+		return NewProblem(CodeUnreadable, unreadable.Error())
+	}
+	if unavailable, ok := errors.AsType[*actors.Unavailable](err); ok {
+		return notNow(unavailable)
+	}
+	switch {
+	case errors.Is(err, store.ErrNotFound):
+		return errNoMessage
+	case errors.Is(err, actors.ErrKeyConflict):
+		return NewProblem(CodeIdempotencyConflict, "This Idempotency-Key was used for a different request. Use a new key for each message.")
+	case errors.Is(err, actors.ErrTooSlow):
+		return NewProblem(CodeSearchTooSlow, "The search ran out of time. Narrow it with status, since or until.")
+	case errors.Is(err, context.Canceled), errors.Is(err, context.DeadlineExceeded):
+		return errOverloaded
+	case !errors.Is(err, actors.ErrInternal): // The actors log their own.
+		s.log.Error("a request failed", "error", err)
+	}
+	return errInternal
+}
+
+func invalid(code Code, faults message.Faults) *Problem {
+	if len(faults) == 1 && faults[0].Field == message.FieldSize {
+		code = CodeTooLarge
+	}
+	detail := faults[:1].Error()
+	if len(faults) > 1 {
+		detail += fmt.Sprintf(" (and %d more: see errors)", len(faults)-1)
+	}
+	p := NewProblem(code, detail)
+	for _, fault := range faults {
+		p.Errors = append(p.Errors, FieldError(fault))
+	}
+	return p
+}
+
+func notNow(u *actors.Unavailable) *Problem {
+	p := *errOverloaded
+	switch u.Cause {
+	case actors.Stopping:
+		p = *errStopping
+	case actors.StoreDown:
+		p = *NewProblem(CodeStoreUnavailable, "The store is not available. Try again shortly.")
+	case actors.Overloaded:
+	}
+	if u.MaybeStored {
+		p.MaybeStored = true
+		p.Detail += " The message may have been stored: a retry with the same Idempotency-Key is safe."
+	}
+	return &p
+}

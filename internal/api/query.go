@@ -1,0 +1,188 @@
+package api
+
+import (
+	"fmt"
+	"maps"
+	"net/url"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/mensajero/mensajero/internal/actors"
+	"github.com/mensajero/mensajero/internal/message"
+	"github.com/mensajero/mensajero/internal/store"
+)
+
+const (
+	maxWait      = 60 * time.Second
+	defaultLimit = 50
+	maxLimit     = 500
+)
+
+var filters = []string{"status", "reason", "address", "tag", "key", "since", "until"}
+
+func filtersAnd(others ...string) []string { return slices.Concat(filters, others) }
+
+// query holds a request's parameters, and gathers their faults so that one reply lists them all.
+type query struct {
+	url.Values
+	faults message.Faults
+}
+
+// parseQuery refuses any parameter that is not known: ignoring one could widen a bulk delete.
+func parseQuery(raw string, known []string) (query, error) {
+	if raw == "" {
+		return query{}, nil
+	}
+	values, err := url.ParseQuery(raw)
+	if err != nil {
+		return query{}, NewProblem(CodeUnreadable, "The query string cannot be read: "+err.Error())
+	}
+	unknown := "is not a parameter of this route, which takes none"
+	if len(known) > 0 {
+		unknown = "is not a parameter of this route, which takes " + strings.Join(known, ", ")
+	}
+	q := query{Values: values}
+	for _, name := range slices.Sorted(maps.Keys(values)) {
+		if !slices.Contains(known, name) {
+			q.faults.Add(name, unknown)
+		} else if len(values[name]) > 1 && name != "status" {
+			q.faults.Add(name, "may be given only once")
+		}
+	}
+	return q, q.err()
+}
+
+func (q *query) err() error {
+	if len(q.faults) == 0 {
+		return nil
+	}
+	return q.faults
+}
+
+// wait reads a duration, or a bare number of seconds.
+func (q *query) wait() (time.Duration, error) {
+	if !q.Has("wait") {
+		return 0, nil
+	}
+	wait, err := time.ParseDuration(q.Get("wait"))
+	if err != nil {
+		wait, err = time.ParseDuration(q.Get("wait") + "s")
+	}
+	if err != nil || wait < 0 || wait > maxWait {
+		q.faults.Add("wait", "must be a duration like 10s, and at most 60s")
+	}
+	return wait, q.err()
+}
+
+func (q *query) page(scope actors.Scope) (store.Query, error) {
+	page := store.Query{Filter: q.filter(scope), Limit: defaultLimit}
+	if text := q.Get("limit"); text != "" {
+		var err error
+		if page.Limit, err = strconv.Atoi(text); err != nil || page.Limit < 1 || page.Limit > maxLimit {
+			q.faults.Add("limit", fmt.Sprintf("must be a number from 1 to %d", maxLimit))
+		}
+	}
+	if text := q.Get("after"); text != "" {
+		var ok bool
+		if page.After, ok = message.ParseID(text); !ok {
+			q.faults.Add("after", "must be the value of next from the page before")
+		}
+	}
+	return page, q.err()
+}
+
+// selection reads what a bulk call is to act on. A bare dry_run counts as true.
+func (q *query) selection(scope actors.Scope) (filter store.Filter, dryRun bool, err error) {
+	filter = q.filter(scope)
+	if !slices.ContainsFunc(filters, q.Has) {
+		q.faults.Add("filters", "need at least one of "+strings.Join(filters, ", "))
+	}
+	dryRun = q.Has("dry_run")
+	if text := q.Get("dry_run"); text != "" {
+		if dryRun, err = strconv.ParseBool(text); err != nil {
+			q.faults.Add("dry_run", "must be true or false")
+		}
+	}
+	return filter, dryRun, q.err()
+}
+
+// filter refuses an empty value too, which is what a script's unset variable gives.
+func (q *query) filter(scope actors.Scope) store.Filter {
+	f := store.Filter{Since: q.time("since"), Until: q.time("until"), Address: q.address(), Tag: q.tag()}
+	for _, list := range q.Values["status"] {
+		for text := range strings.SplitSeq(list, ",") {
+			if status := oneOf(q, "status", text, message.Statuses[:]); !slices.Contains(f.Statuses, status) {
+				f.Statuses = append(f.Statuses, status)
+			}
+		}
+	}
+	if q.Has("reason") {
+		f.Reason = oneOf(q, "reason", q.Get("reason"), message.Reasons[:])
+	}
+	if q.Has("key") {
+		f.Owner = new(q.Get("key"))
+		if *f.Owner == "" || !scope.All && *f.Owner != scope.Owner {
+			q.faults.Add("key", "must be the name of a key: your own, unless you have the admin key")
+		}
+	}
+	return f
+}
+
+func oneOf[T ~string](q *query, name, text string, choices []T) T {
+	choice := T(strings.ToLower(strings.TrimSpace(text)))
+	if slices.Contains(choices, choice) {
+		return choice
+	}
+	if !q.faults.Has(name) {
+		q.faults.Add(name, fmt.Sprintf("must be one of %v", choices))
+	}
+	return ""
+}
+
+func (q *query) address() string {
+	if !q.Has("address") {
+		return ""
+	}
+	address, err := withPlus(q.Get("address"), message.ParseAddress)
+	if err != nil {
+		q.faults.Add("address", err.Error())
+	}
+	return address.Mailbox
+}
+
+func (q *query) time(name string) time.Time {
+	if !q.Has(name) {
+		return time.Time{}
+	}
+	t, err := withPlus(q.Get(name), message.ParseTime)
+	if err != nil {
+		q.faults.Add(name, err.Error())
+	} else if t.IsZero() {
+		q.faults.Add(name, "must be a time like 2027-01-05T09:00:00Z")
+	}
+	return t
+}
+
+// withPlus parses a value whose + may have been left unescaped, and so became a space.
+func withPlus[T any](text string, parse func(string) (T, error)) (T, error) {
+	value, err := parse(text)
+	if err != nil {
+		if restored, err := parse(strings.ReplaceAll(text, " ", "+")); err == nil {
+			return restored, nil
+		}
+	}
+	return value, err
+}
+
+func (q *query) tag() *message.Tag {
+	if !q.Has("tag") {
+		return nil
+	}
+	name, value, ok := strings.Cut(q.Get("tag"), ":")
+	if !ok || name == "" {
+		q.faults.Add("tag", "must be name:value")
+	}
+	return &message.Tag{Name: name, Value: value}
+}

@@ -1,0 +1,100 @@
+package api
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+
+	"github.com/go-chi/chi/v5"
+
+	"github.com/mensajero/mensajero/internal/mail"
+	"github.com/mensajero/mensajero/internal/message"
+)
+
+// maxLoadedBytes bounds the large content that replies hold at once. It is more than any one message has.
+const maxLoadedBytes = 24 << 20
+
+func messageID(c *Call) (string, error) {
+	id, ok := message.ParseID(chi.URLParam(c.Request, "id"))
+	if !ok {
+		return "", errNoMessage
+	}
+	return id, nil
+}
+
+// WithMessage loads the message that a call's {id} names, with its content, for use to answer with.
+// Large messages take turns, so that many readers cannot fill the memory.
+func (s *Server) WithMessage(c *Call, use func(*message.Message) error) error {
+	id, err := messageID(c)
+	if err != nil {
+		return err
+	}
+	ctx := c.Request.Context()
+	m, err := s.node.Get(ctx, c.Scope, id, false)
+	if err != nil {
+		return err
+	}
+	if m.Size > smallBytes {
+		turn, cancel := context.WithTimeout(ctx, s.timeout)
+		defer cancel()
+		if s.loaded.Acquire(turn, int64(m.Size)) != nil {
+			return errOverloaded
+		}
+		defer s.loaded.Release(int64(m.Size))
+	}
+	if m, err = s.node.Get(ctx, c.Scope, id, true); err != nil {
+		return err
+	}
+	return use(&m)
+}
+
+func (s *Server) get(c *Call) error {
+	wait, err := c.query.wait()
+	if err != nil {
+		return err
+	}
+	if id, err := messageID(c); err == nil && wait > 0 {
+		_, _ = s.await(c, id, wait) // Whatever stops this stops the read below, which reports it.
+	}
+	return s.WithMessage(c, func(m *message.Message) error { return c.JSON(http.StatusOK, fullViewOf(m)) })
+}
+
+// raw serves the message as a download that no browser renders.
+func (s *Server) raw(c *Call) error {
+	return s.WithMessage(c, func(m *message.Message) error {
+		data, err := mail.Render(m)
+		if err != nil {
+			return fmt.Errorf("rendering message %s: %w", m.ID, err)
+		}
+		c.Header().Set("Content-Disposition", `attachment; filename="`+m.ID+`.eml"`)
+		c.Header().Set("Content-Security-Policy", "sandbox; default-src 'none'")
+		c.reply(http.StatusOK, "message/rfc822", data)
+		return nil
+	})
+}
+
+func (s *Server) list(c *Call) error {
+	query, err := c.query.page(c.Scope)
+	if err != nil {
+		return err
+	}
+	limit := query.Limit
+	query.Limit++ // One more shows whether there is a next page.
+	messages, err := s.node.List(c.Request.Context(), c.Scope, query)
+	if err != nil {
+		return err
+	}
+	var page struct {
+		Messages []*messageView `json:"messages"`
+		Next     *string        `json:"next"`
+	}
+	if len(messages) > limit {
+		messages = messages[:limit]
+		page.Next = &messages[limit-1].ID
+	}
+	page.Messages = make([]*messageView, len(messages))
+	for i := range messages {
+		page.Messages[i] = viewOf(&messages[i])
+	}
+	return c.JSON(http.StatusOK, page)
+}

@@ -1,0 +1,58 @@
+package api
+
+import (
+	"net/http"
+
+	"github.com/mensajero/mensajero/internal/actors"
+	"github.com/mensajero/mensajero/internal/monitor"
+)
+
+// routes lists all that is under /v1. A route that names no Access needs a key.
+func (s *Server) routes() []Route {
+	const get, post, del = http.MethodGet, http.MethodPost, http.MethodDelete
+	return []Route{
+		{Method: post, Pattern: "/v1/messages", Params: []string{"wait"}, Handle: s.send},
+		{Method: post, Pattern: "/v1/messages/batch", Handle: s.sendBatch},
+		{Method: get, Pattern: "/v1/messages", Params: filtersAnd("limit", "after"), Handle: s.list},
+		{Method: get, Pattern: "/v1/messages/{id}", Params: []string{"wait"}, Handle: s.get},
+		{Method: get, Pattern: "/v1/messages/{id}/raw", Handle: s.raw},
+		{Method: get, Pattern: "/v1/events", Params: []string{"id"}, Handle: s.events},
+
+		{Method: post, Pattern: "/v1/messages/{id}/cancel", Handle: s.actOnOne(actors.Cancel)},
+		{Method: post, Pattern: "/v1/messages/{id}/retry", Handle: s.actOnOne(actors.Retry)},
+		{Method: del, Pattern: "/v1/messages/{id}", Handle: s.actOnOne(actors.Delete)},
+		{Method: post, Pattern: "/v1/messages/cancel", Params: filtersAnd("dry_run"), Handle: s.actOnAll(actors.Cancel)},
+		{Method: post, Pattern: "/v1/messages/retry", Params: filtersAnd("dry_run"), Handle: s.actOnAll(actors.Retry)},
+		{Method: post, Pattern: "/v1/messages/delete", Params: filtersAnd("dry_run"), Handle: s.actOnAll(actors.Delete)},
+
+		{Method: post, Pattern: "/v1/sending/pause", Access: admin, Handle: s.setPaused(true)},
+		{Method: post, Pattern: "/v1/sending/resume", Access: admin, Handle: s.setPaused(false)},
+		{Method: get, Pattern: "/v1/monitor", Access: admin, Handle: s.overview},
+		{Method: get, Pattern: "/v1/monitor/transactions", Access: admin, Handle: s.stage(monitor.Transactions)},
+		{Method: get, Pattern: "/v1/monitor/validation", Access: admin, Handle: s.stage(monitor.Validation)},
+		{Method: get, Pattern: "/v1/monitor/persistence", Access: admin, Handle: s.stage(monitor.Persistence)},
+		{Method: get, Pattern: "/v1/monitor/notification", Access: admin, Handle: s.stage(monitor.Notification)},
+		{Method: get, Pattern: "/v1/monitor/supervision", Access: admin, Handle: s.supervision},
+		{Method: get, Pattern: "/v1/monitor/nodes", Access: admin, Handle: s.nodes},
+	}
+}
+
+// openRoutes lists all that needs no key.
+func (s *Server) openRoutes(console http.Handler) []Route {
+	const get = http.MethodGet
+	return []Route{
+		{Method: get, Pattern: "/healthz", Access: probe, Handle: alive},
+		{Method: get, Pattern: "/readyz", Access: probe, Handle: s.ready},
+		{Method: get, Pattern: "/metrics", Access: probe, Handle: delegate(s.hub.Metrics())},
+		{Method: get, Pattern: "/openapi.yaml", Access: static, Handle: describe},
+		{Method: get, Pattern: "/", Access: static, Handle: delegate(console)},
+		{Method: get, Pattern: "/assets/*", Access: static, Handle: delegate(console)},
+	}
+}
+
+func delegate(h http.Handler) Handler {
+	return func(c *Call) error {
+		h.ServeHTTP(c, c.Request)
+		return nil
+	}
+}

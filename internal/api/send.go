@@ -1,0 +1,127 @@
+package api
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+	"time"
+	"unicode/utf8"
+
+	"github.com/mensajero/mensajero/internal/actors"
+	"github.com/mensajero/mensajero/internal/api/decode"
+	"github.com/mensajero/mensajero/internal/message"
+)
+
+const maxIdempotencyKeyChars = 256
+
+func (s *Server) send(c *Call) error {
+	wait, err := c.query.wait()
+	if err != nil {
+		return err
+	}
+	m, err := s.Submit(c)
+	if err != nil {
+		return err
+	}
+	status := http.StatusAccepted
+	if wait > 0 {
+		// The message is stored, so no failure to follow it may turn the reply into an error.
+		if latest, err := s.await(c, m.ID, wait); err == nil {
+			m = latest
+		}
+		if m.Status.Final() {
+			status = http.StatusOK
+		}
+	}
+	c.Header()["Location"] = []string{"/v1/messages/" + m.ID}
+	return c.JSON(status, viewOf(&m))
+}
+
+func (s *Server) await(c *Call, id string, wait time.Duration) (message.Message, error) {
+	ctx, stop := s.untilShutdown(c.Request.Context())
+	defer stop()
+	ctx, cancel := context.WithTimeout(ctx, wait)
+	defer cancel()
+	return s.node.Await(ctx, c.Scope, id)
+}
+
+func (s *Server) sendBatch(c *Call) error {
+	type result struct {
+		Message *messageView `json:"message,omitempty"`
+		Error   *Problem     `json:"error,omitempty"`
+	}
+	items, err := s.SubmitBatch(c, false)
+	if err != nil {
+		return err
+	}
+	results := make([]result, len(items))
+	for i := range items {
+		if items[i].Err != nil {
+			results[i].Error = s.ProblemOf(items[i].Err)
+		} else {
+			results[i].Message = viewOf(&items[i].Message)
+		}
+	}
+	return c.JSON(http.StatusOK, map[string][]result{"results": results})
+}
+
+// Submit reads the message in a call's body, and returns once it is stored.
+func (s *Server) Submit(c *Call) (message.Message, error) {
+	room := hold{intake: s.intake}
+	defer room.release()
+	key, text, err := readSubmission(c, &room)
+	if err != nil {
+		return message.Message{}, err
+	}
+	draft, err := decode.Message(text)
+	if err != nil {
+		return message.Message{}, err
+	}
+	accepted, err := s.node.Submit(actors.Request{Draft: draft, Owner: c.Scope.Owner, Key: key})
+	if accepted.Replayed {
+		markReplayed(c)
+	}
+	return accepted.Message, err
+}
+
+// SubmitBatch is Submit for an array. If strict, one invalid message keeps all from being stored.
+func (s *Server) SubmitBatch(c *Call, strict bool) ([]actors.BatchItem, error) {
+	room := hold{intake: s.intake}
+	defer room.release()
+	key, text, err := readSubmission(c, &room)
+	if err != nil {
+		return nil, err
+	}
+	drafts, err := decode.Batch(text)
+	if err != nil {
+		return nil, err
+	}
+	if !room.grow(len(drafts) * batchItemBytes) {
+		return nil, errOverloaded
+	}
+	items, err := s.node.SubmitBatch(actors.Batch{Drafts: drafts, Owner: c.Scope.Owner, Key: key, Strict: strict})
+	var fresh, replayed bool
+	for i := range items {
+		replayed = replayed || items[i].Replayed
+		fresh = fresh || items[i].Err == nil && !items[i].Replayed
+	}
+	if replayed && !fresh {
+		markReplayed(c)
+	}
+	return items, err
+}
+
+func readSubmission(c *Call, room *hold) (idempotencyKey string, text []byte, err error) {
+	if keys := c.Request.Header["Idempotency-Key"]; len(keys) > 0 {
+		idempotencyKey = keys[0]
+		if len(keys) > 1 || idempotencyKey == "" || utf8.RuneCountInString(idempotencyKey) > maxIdempotencyKeyChars {
+			return "", nil, invalid(CodeInvalidIdempotencyKey, message.Faults{{
+				Field: "Idempotency-Key", Message: fmt.Sprintf("must be one value of 1 to %d characters", maxIdempotencyKeyChars),
+			}})
+		}
+	}
+	text, err = room.readText(c)
+	return idempotencyKey, text, err
+}
+
+func markReplayed(c *Call) { c.Header().Set("Idempotent-Replayed", "true") }

@@ -1,0 +1,91 @@
+// Package api is Mensajero's HTTP interface: routes, keys, limits and the JSON that clients see.
+//
+// It turns requests into calls on an actors.Node and a monitor.Hub, and decides nothing about
+// messages. It never touches a store or a relay, and logs nothing that a client sent.
+package api
+
+import (
+	"context"
+	"log/slog"
+	"net/http"
+	"sync/atomic"
+	"time"
+
+	"github.com/go-chi/chi/v5"
+	"github.com/go-chi/chi/v5/middleware"
+	"golang.org/x/sync/semaphore"
+
+	"github.com/mensajero/mensajero/internal/actors"
+	"github.com/mensajero/mensajero/internal/monitor"
+)
+
+// Config is what a Server needs.
+type Config struct {
+	Node *actors.Node
+	Hub  *monitor.Hub
+	Log  *slog.Logger
+	// With neither Keys nor AdminKey, every caller may do everything.
+	Keys     []Key
+	AdminKey string
+	// NoAuth lets a server without keys answer for any host name, and not only for loopback.
+	NoAuth bool
+	// MaxMessageBytes bounds decoded content. A request's body may be four times that.
+	MaxMessageBytes int
+	// RequestTimeout is how long each piece of a body may take to arrive.
+	RequestTimeout time.Duration
+	Console        http.Handler
+}
+
+// Server serves the API. It sets its own read and write deadlines on every request.
+type Server struct {
+	node     *actors.Node
+	hub      *monitor.Hub
+	log      *slog.Logger
+	gate     *gate
+	intake   *intake
+	timeout  time.Duration
+	mux      *chi.Mux
+	dialects []Dialect
+
+	// loaded counts the bytes of stored content that replies have in memory.
+	loaded  *semaphore.Weighted
+	streams atomic.Int64
+	// serving ends when streams and waits must.
+	serving    context.Context
+	endServing context.CancelFunc
+}
+
+// New returns a server with the routes under /v1, the probes, the metrics and the console.
+func New(c Config) (*Server, error) {
+	gate, err := newGate(c.Keys, c.AdminKey, c.NoAuth)
+	if err != nil {
+		return nil, err
+	}
+	s := &Server{
+		node: c.Node, hub: c.Hub, log: c.Log, gate: gate, timeout: c.RequestTimeout,
+		intake: newIntake(c.MaxMessageBytes, c.RequestTimeout),
+		loaded: semaphore.NewWeighted(maxLoadedBytes),
+		mux:    chi.NewMux(),
+	}
+	s.serving, s.endServing = context.WithCancel(context.Background())
+	s.mux.Use(middleware.CleanPath)
+	s.mux.NotFound(s.unrouted)
+	s.mux.MethodNotAllowed(s.unrouted)
+	s.Mount(Dialect{Prefix: "/v1", Routes: s.routes(), WriteProblem: writeProblem})
+	for _, route := range s.openRoutes(c.Console) {
+		s.add(route, writeProblem)
+	}
+	return s, nil
+}
+
+func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) { s.mux.ServeHTTP(w, r) }
+
+// EndStreams ends every event stream and ?wait, now and from now on, so that a shutdown need not wait for them.
+func (s *Server) EndStreams() { s.endServing() }
+
+// untilShutdown returns a context that also ends with EndStreams.
+func (s *Server) untilShutdown(parent context.Context) (context.Context, context.CancelFunc) {
+	ctx, cancel := context.WithCancel(parent)
+	stop := context.AfterFunc(s.serving, cancel)
+	return ctx, func() { stop(); cancel() }
+}
