@@ -15,6 +15,8 @@ var (
 	ErrNoWatch = errors.New("the store has no change stream")
 	// ErrNewerFormat means that a later release wrote the data.
 	ErrNewerFormat = errors.New("the data was written by a newer release of Mensajero: upgrade this one")
+	// ErrClosed is the failure of a call after Close.
+	ErrClosed error = &Failure{Reason: "the store is closed"}
 )
 
 // Failure is a failure of the store as a whole.

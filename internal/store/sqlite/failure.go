@@ -10,8 +10,6 @@ import (
 	"github.com/mensajero/mensajero/internal/store"
 )
 
-var errClosed = &store.Failure{Reason: "the store is closed"}
-
 // failure describes an error of the store as a whole. SQLite's own texts quote no bound value.
 func failure(ctx context.Context, err error) error {
 	if _, described := errors.AsType[*store.Failure](err); described || err == nil {

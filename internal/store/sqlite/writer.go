@@ -60,7 +60,7 @@ func (w *writer) inTurn(ctx context.Context, work func() error) error {
 	}
 	defer func() { <-w.turn }()
 	if w.closed {
-		return errClosed
+		return store.ErrClosed
 	}
 	if !w.prepared.Load() {
 		if err := whileBusy(ctx, func() error { return w.setUp(ctx) }); err != nil {

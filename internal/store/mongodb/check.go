@@ -1,0 +1,99 @@
+package mongodb
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"go.mongodb.org/mongo-driver/v2/bson"
+	"go.mongodb.org/mongo-driver/v2/mongo"
+
+	"github.com/mensajero/mensajero/internal/store"
+)
+
+// Check describes the server, or says what would keep a node from using it. It writes nothing.
+func (s *Store) Check(ctx context.Context) (description string, err error) {
+	_, err = s.connected(ctx, func(db *database) (err error) {
+		description, err = db.describe(ctx)
+		return err
+	})
+	return description, failure(ctx, err)
+}
+
+func (db *database) describe(ctx context.Context) (string, error) {
+	if _, err := db.readSettings(ctx); err != nil {
+		return "", err
+	}
+	server, err := db.hello(ctx)
+	if err != nil {
+		return "", err
+	}
+	if err := db.checkPrivileges(ctx, !server.standalone()); err != nil {
+		return "", err
+	}
+	var build struct {
+		Version string `bson:"version"`
+	}
+	if err := db.messages.Database().RunCommand(ctx, bson.M{"buildInfo": 1}).Decode(&build); err != nil {
+		return "", err
+	}
+	kind := "sharded cluster"
+	if server.standalone() {
+		kind = "standalone"
+	} else if server.SetName != "" {
+		kind = fmt.Sprintf("replica set %s of %d", server.SetName, len(server.Hosts))
+	}
+	return fmt.Sprintf("MongoDB %s, %s, database %s", build.Version, kind, db.messages.Database().Name()), nil
+}
+
+// privilege allows actions on a resource, in which an empty name stands for any.
+type privilege struct {
+	Resource struct {
+		Any        bool    `bson:"anyResource"`
+		Database   *string `bson:"db"`
+		Collection *string `bson:"collection"`
+	} `bson:"resource"`
+	Actions []string `bson:"actions"`
+}
+
+func (p privilege) allows(action string, on *mongo.Collection) bool {
+	covers := func(pattern *string, name string) bool { return pattern != nil && (*pattern == "" || *pattern == name) }
+	r := p.Resource
+	return (r.Any || covers(r.Database, on.Database().Name()) && covers(r.Collection, on.Name())) &&
+		(slices.Contains(p.Actions, action) || slices.Contains(p.Actions, "anyAction"))
+}
+
+func (db *database) checkPrivileges(ctx context.Context, watches bool) error {
+	var status struct {
+		Info struct {
+			Users      []bson.Raw  `bson:"authenticatedUsers"`
+			Privileges []privilege `bson:"authenticatedUserPrivileges"`
+		} `bson:"authInfo"`
+	}
+	ask := bson.D{{Key: "connectionStatus", Value: 1}, {Key: "showPrivileges", Value: true}}
+	// A server that let nobody in particular read the settings has no access control.
+	if err := db.messages.Database().RunCommand(ctx, ask).Decode(&status); err != nil || len(status.Info.Users) == 0 {
+		return err
+	}
+	var missing []string
+	need := func(action string, on ...*mongo.Collection) {
+		for _, collection := range on {
+			if !slices.ContainsFunc(status.Info.Privileges, func(p privilege) bool { return p.allows(action, collection) }) {
+				missing = append(missing, action)
+				return
+			}
+		}
+	}
+	for _, action := range []string{"find", "insert", "update", "remove", "createIndex"} {
+		need(action, db.messages, db.chunks, db.checks, db.nodes, db.settings)
+	}
+	if watches {
+		need("changeStream", db.messages)
+	}
+	if len(missing) > 0 {
+		reason := fmt.Sprintf("the MongoDB user lacks privileges on the database (%s): give it the readWrite role", strings.Join(missing, ", "))
+		return &store.Failure{Refused: true, Reason: reason}
+	}
+	return nil
+}

@@ -1,0 +1,122 @@
+package mongodb
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"go.mongodb.org/mongo-driver/v2/bson"
+	"go.mongodb.org/mongo-driver/v2/mongo"
+	"go.mongodb.org/mongo-driver/v2/mongo/options"
+
+	"github.com/mensajero/mensajero/internal/message"
+	"github.com/mensajero/mensajero/internal/store"
+)
+
+// Claim implements store.Store. Nodes race for the same oldest messages; whatever this one loses
+// has left the index by then, so it asks again until it is full or nothing more is due.
+func (s *Store) Claim(ctx context.Context, request store.ClaimRequest) ([]store.Record, error) {
+	return call(ctx, s, func(db *database) (claimed []store.Record, err error) {
+		for again := true; again && err == nil; {
+			var wanted []string
+			var won []store.Record
+			if wanted, err = db.candidates(ctx, request, claimed); len(wanted) > 0 {
+				won, err = db.take(ctx, request, wanted)
+			}
+			claimed, again = append(claimed, won...), len(won) < len(wanted)
+		}
+		if len(claimed) == 0 {
+			return nil, err
+		}
+		// What is won is sent even if a later round failed; the next call will meet that failure.
+		slices.SortStableFunc(claimed, func(a, b store.Record) int { return a.DueAt.Compare(b.DueAt) })
+		return claimed, nil
+	})
+}
+
+func due(priority message.Priority, now time.Time, limit int) search {
+	filter := bson.M{"waiting": true, "priority": priority, "due_at": bson.M{"$lte": now}}
+	return search{index: byDue, filter: filter, sort: ascending("due_at"), limit: limit}
+}
+
+// candidates returns the ids of the due messages that fit beside those already claimed.
+func (db *database) candidates(ctx context.Context, request store.ClaimRequest, claimed []store.Record) (ids []string, err error) {
+	heads, err := due(request.Priority, request.Now, request.Limit-len(claimed)).heads(ctx, db.messages)
+	if err != nil {
+		return nil, err
+	}
+	bytes := 0
+	for i := range claimed {
+		bytes += claimed[i].Size
+	}
+	for _, h := range heads {
+		if !request.Fits(len(claimed)+len(ids), bytes, h.Size) {
+			break
+		}
+		ids, bytes = append(ids, h.ID), bytes+h.Size
+	}
+	return ids, nil
+}
+
+// take claims those of the messages that are still due, and reads them.
+func (db *database) take(ctx context.Context, request store.ClaimRequest, ids []string) (won []store.Record, err error) {
+	now := db.clock.now()
+	result, err := db.messages.UpdateMany(ctx,
+		bson.M{"_id": bson.M{"$in": ids}, "waiting": true, "due_at": bson.M{"$lte": request.Now}},
+		bson.M{
+			"$set":   bson.M{"token": request.Token, "status": message.Sending, "claim": claimDocument{At: now, Until: now.Add(request.Lease)}},
+			"$unset": bson.M{"waiting": ""},
+		},
+		options.UpdateMany().SetHint(byID))
+	if err != nil || result.MatchedCount == 0 {
+		return nil, err
+	}
+	ours := withIDs(ids)
+	ours.filter["token"] = request.Token
+	documents, err := ours.wholeDocuments(ctx, db.messages, withContent)
+	if err != nil {
+		return nil, err
+	}
+	for _, document := range documents {
+		record := document.record()
+		// A message without readable content comes back as an orphan, until it expires.
+		if record.Content, err = db.contentOf(ctx, document); err == nil {
+			won = append(won, record)
+		} else if !errors.Is(err, errDamaged) {
+			return won, err
+		}
+	}
+	return won, nil
+}
+
+// Renew implements store.Store.
+func (s *Store) Renew(ctx context.Context, claims []store.Version, lease time.Duration) ([]string, error) {
+	return call(ctx, s, func(db *database) (lost []string, err error) {
+		if len(claims) > 0 {
+			err = db.inSession(ctx, func(ctx context.Context) (err error) {
+				lost, err = db.renew(ctx, claims, lease)
+				return err
+			})
+		}
+		return lost, err
+	})
+}
+
+func (db *database) renew(ctx context.Context, claims []store.Version, lease time.Duration) (lost []string, err error) {
+	extend := bson.M{"$set": bson.M{"claim.until": db.clock.now().Add(lease)}}
+	result, err := db.messages.BulkWrite(ctx, convert(claims, func(v store.Version) mongo.WriteModel {
+		held := append(sameVersion(v), bson.E{Key: "claim", Value: exists})
+		return mongo.NewUpdateOneModel().SetFilter(held).SetUpdate(extend)
+	}), unordered)
+	if err != nil || int(result.MatchedCount) == len(claims) {
+		return nil, err
+	}
+	heads, err := headsByID(ctx, db.durable, convert(claims, idOf))
+	for _, claim := range claims {
+		if h := heads[claim.ID]; h.Status != message.Sending || h.Token != claim.Token {
+			lost = append(lost, claim.ID)
+		}
+	}
+	return lost, err
+}

@@ -1,0 +1,50 @@
+package mongodb
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"go.mongodb.org/mongo-driver/v2/bson"
+	"go.mongodb.org/mongo-driver/v2/mongo/options"
+	"golang.org/x/sync/errgroup"
+
+	"github.com/mensajero/mensajero/internal/store"
+)
+
+const (
+	// writeTimeout bounds a batch, so that none is still running when its contentGrace ends.
+	writeTimeout = 10 * time.Minute
+	// maxDocument bounds a new message and an update alike, so that together they fit MongoDB's 16 MiB.
+	maxDocument = 7 << 20
+)
+
+var unordered = options.BulkWrite().SetOrdered(false)
+
+// Commit implements store.Store. The three kinds of write go at once, to share the journal's sync.
+func (s *Store) Commit(ctx context.Context, batch store.Batch) (store.Receipt, error) {
+	ctx, cancel := context.WithTimeout(ctx, writeTimeout)
+	defer cancel()
+	return call(ctx, s, func(db *database) (store.Receipt, error) {
+		receipt := store.NewReceipt(batch)
+		var writes errgroup.Group
+		start := func(items int, write func(context.Context) error) {
+			if items > 0 {
+				writes.Go(func() error { return db.inSession(ctx, write) })
+			}
+		}
+		start(len(batch.Inserts), func(ctx context.Context) error { return db.insert(ctx, batch.Inserts, receipt.Inserts) })
+		start(len(batch.Updates), func(ctx context.Context) error { return db.update(ctx, batch.Updates, receipt.Updates) })
+		start(len(batch.Deletes), func(ctx context.Context) error { return db.delete(ctx, batch.Deletes, receipt.Deletes) })
+		return receipt, writes.Wait()
+	})
+}
+
+// marshal encodes one item on its own, so that it cannot fail its neighbours.
+func marshal[D *messageDocument | *changeDocument](document D) (bson.Raw, error) {
+	raw, err := bson.Marshal(document)
+	if len(raw) > maxDocument {
+		return nil, fmt.Errorf("the message's record would take %d bytes, and at most %d fit", len(raw), maxDocument)
+	}
+	return raw, err
+}

@@ -1,0 +1,152 @@
+package mongodb
+
+import (
+	"time"
+
+	"go.mongodb.org/mongo-driver/v2/bson"
+
+	"github.com/mensajero/mensajero/internal/message"
+	"github.com/mensajero/mensajero/internal/store"
+)
+
+// The types in this file are format 1 of a document in messages. A change to a tag is a new format.
+
+type messageDocument struct {
+	ID        string           `bson:"_id"`
+	Token     store.Token      `bson:"token"`
+	Progress  progressDocument `bson:",inline"`
+	Claim     *claimDocument   `bson:"claim,omitempty"`
+	Owner     string           `bson:"owner"`
+	MessageID string           `bson:"message_id"`
+	CreatedAt time.Time        `bson:"created_at"`
+
+	Key         []byte `bson:"key,omitempty"`
+	Fingerprint string `bson:"fingerprint,omitempty"`
+
+	From        addressDocument   `bson:"from"`
+	To          []addressDocument `bson:"to,omitempty"`
+	Cc          []addressDocument `bson:"cc,omitempty"`
+	Bcc         []addressDocument `bson:"bcc,omitempty"`
+	ReplyTo     []addressDocument `bson:"reply_to,omitempty"`
+	Subject     string            `bson:"subject"`
+	Tags        []pairDocument    `bson:"tags,omitempty"`
+	Priority    message.Priority  `bson:"priority"`
+	ScheduledAt time.Time         `bson:"scheduled_at,omitempty"`
+	ExpiresAt   time.Time         `bson:"expires_at,omitempty"`
+	Size        int               `bson:"size"`
+	// Addresses holds the recipients in lower case, for searches.
+	Addresses []string `bson:"addresses,omitempty"`
+
+	Content *contentDocument `bson:"content,omitempty"`
+	Large   *largeDocument   `bson:"large,omitempty"`
+}
+
+type progressDocument struct {
+	Status message.Status `bson:"status"`
+	Reason message.Reason `bson:"reason,omitempty"`
+	// Waiting admits the message to the indexes on due, old and expiring messages.
+	Waiting    bool                `bson:"waiting,omitempty"`
+	Attempts   int                 `bson:"attempts"`
+	Uncertain  int                 `bson:"uncertain,omitempty"`
+	Crashes    int                 `bson:"crashes,omitempty"`
+	DueAt      time.Time           `bson:"due_at,omitempty"`
+	AgeFrom    time.Time           `bson:"age_from"`
+	FinishedAt time.Time           `bson:"finished_at,omitempty"`
+	Recipients []recipientDocument `bson:"recipients"`
+	History    []entryDocument     `bson:"history"`
+}
+
+// omitted names the fields that the document leaves out, which an update must therefore remove.
+func (p *progressDocument) omitted() []string {
+	fields := make([]string, 0, 6)
+	omit := func(field string, empty bool) {
+		if empty {
+			fields = append(fields, field)
+		}
+	}
+	omit("reason", p.Reason == "")
+	omit("waiting", !p.Waiting)
+	omit("uncertain", p.Uncertain == 0)
+	omit("crashes", p.Crashes == 0)
+	omit("due_at", p.DueAt.IsZero())
+	omit("finished_at", p.FinishedAt.IsZero())
+	return fields
+}
+
+// claimDocument is on the database's clock.
+type claimDocument struct {
+	At    time.Time `bson:"at"`
+	Until time.Time `bson:"until"`
+}
+
+// changeDocument is what an update sets.
+type changeDocument struct {
+	Token store.Token `bson:"token"`
+	// Applied repeats Token, and outlasts a claim that follows before the update is read back.
+	Applied  store.Token      `bson:"applied"`
+	Progress progressDocument `bson:",inline"`
+	Event    *eventDocument   `bson:"event,omitempty"`
+}
+
+// eventDocument is there for the change stream, which sees only the fields that an update changed.
+type eventDocument struct {
+	// Token sets the event apart from an equal one before it.
+	Token    store.Token    `bson:"token"`
+	Owner    string         `bson:"owner,omitempty"`
+	Status   message.Status `bson:"status"`
+	Reason   message.Reason `bson:"reason,omitempty"`
+	Attempts int            `bson:"attempts"`
+	Node     string         `bson:"node"`
+	At       time.Time      `bson:"at"`
+}
+
+// The next five convert to their counterparts in package message, so the compiler reports a field
+// that is added there and not stored here.
+
+type addressDocument struct {
+	Name    string `bson:"name,omitempty"`
+	Mailbox string `bson:"mailbox"`
+}
+
+type pairDocument struct {
+	Name  string `bson:"name"`
+	Value string `bson:"value"`
+}
+
+type recipientDocument struct {
+	Address string                  `bson:"address"`
+	Status  message.RecipientStatus `bson:"status"`
+	Code    int                     `bson:"code,omitempty"`
+	Reply   string                  `bson:"reply,omitempty"`
+	Relay   string                  `bson:"relay,omitempty"`
+	SentAt  time.Time               `bson:"sent_at,omitempty"`
+}
+
+type entryDocument struct {
+	At     time.Time `bson:"at"`
+	Event  string    `bson:"event"`
+	Node   string    `bson:"node"`
+	Detail string    `bson:"detail,omitempty"`
+}
+
+type attachmentDocument struct {
+	Filename    string `bson:"filename"`
+	ContentType string `bson:"content_type"`
+	ContentID   string `bson:"content_id,omitempty"`
+	Data        []byte `bson:"data,omitempty"`
+}
+
+// contentDocument lacks the text, the HTML and the attachments' data when the message is large.
+type contentDocument struct {
+	Text        string               `bson:"text,omitempty"`
+	HTML        string               `bson:"html,omitempty"`
+	Headers     []pairDocument       `bson:"headers,omitempty"`
+	Attachments []attachmentDocument `bson:"attachments,omitempty"`
+}
+
+// largeDocument names the chunks that hold the text, the HTML and each attachment's data, end to
+// end, and gives their sizes in that order.
+type largeDocument struct {
+	ID    bson.ObjectID `bson:"id"`
+	Sizes []int         `bson:"sizes"`
+}

@@ -1,0 +1,126 @@
+package mongodb
+
+import (
+	"context"
+	"errors"
+
+	"go.mongodb.org/mongo-driver/v2/bson"
+	"go.mongodb.org/mongo-driver/v2/mongo"
+	"go.mongodb.org/mongo-driver/v2/mongo/options"
+
+	"github.com/mensajero/mensajero/internal/message"
+	"github.com/mensajero/mensajero/internal/store"
+)
+
+// errDamaged is the cause of the failure to read a message that was changed by another hand.
+var errDamaged = errors.New("the document does not follow its format")
+
+// The projections of a message.
+var (
+	withContent    = bson.M{"event": 0, "addresses": 0}
+	withoutContent = bson.M{"event": 0, "addresses": 0, "content": 0}
+	onlyHead       = bson.M{"token": 1, "applied": 1, "status": 1, "size": 1, "large.id": 1}
+)
+
+// head is a message under the projection onlyHead.
+type head struct {
+	ID      string         `bson:"_id"`
+	Token   store.Token    `bson:"token"`
+	Applied store.Token    `bson:"applied"`
+	Status  message.Status `bson:"status"`
+	Size    int            `bson:"size"`
+	Large   *largeDocument `bson:"large"`
+}
+
+// search is a query of messages through one index.
+type search struct {
+	index  string
+	filter bson.M
+	sort   bson.D
+	limit  int
+}
+
+func withIDs(ids []string) search {
+	return search{index: byID, filter: bson.M{"_id": bson.M{"$in": ids}}, limit: len(ids)}
+}
+
+// each visits what the search finds.
+func (s search) each(ctx context.Context, in *mongo.Collection, projection bson.M, visit func(*mongo.Cursor) error) error {
+	if s.limit <= 0 {
+		return nil // to MongoDB, 0 is no limit
+	}
+	// A batch larger than the limit lets the server see the end, and keep no cursor.
+	settings := options.Find().SetHint(s.index).SetProjection(projection).
+		SetLimit(int64(s.limit)).SetBatchSize(int32(min(s.limit, 1<<20) + 1))
+	if s.sort != nil {
+		settings.SetSort(s.sort)
+	}
+	cursor, err := in.Find(ctx, s.filter, settings)
+	if err != nil {
+		return err
+	}
+	return drain(ctx, cursor, visit)
+}
+
+// drain visits a cursor's documents. Unlike Cursor.All, it does not outlast ctx to close the cursor.
+func drain(ctx context.Context, cursor *mongo.Cursor, visit func(*mongo.Cursor) error) error {
+	defer cursor.Close(ctx) //nolint:errcheck // the server times out a cursor that is left open
+	for cursor.Next(ctx) {
+		if err := visit(cursor); err != nil {
+			return err
+		}
+	}
+	return cursor.Err()
+}
+
+// appendTo returns a visitor that decodes each document into a list.
+func appendTo[T any](list *[]T) func(*mongo.Cursor) error {
+	return func(cursor *mongo.Cursor) error {
+		var item T
+		err := cursor.Decode(&item)
+		*list = append(*list, item)
+		return err
+	}
+}
+
+func (s search) heads(ctx context.Context, in *mongo.Collection) (heads []head, err error) {
+	err = s.each(ctx, in, onlyHead, appendTo(&heads))
+	return heads, err
+}
+
+// headsByID returns the messages that exist among ids.
+func headsByID(ctx context.Context, in *mongo.Collection, ids []string) (map[string]head, error) {
+	heads, err := withIDs(ids).heads(ctx, in)
+	found := make(map[string]head, len(heads))
+	for _, h := range heads {
+		found[h.ID] = h
+	}
+	return found, err
+}
+
+// wholeDocuments returns the messages that the search finds, passing over the damaged ones.
+func (s search) wholeDocuments(ctx context.Context, in *mongo.Collection, projection bson.M) (found []*messageDocument, err error) {
+	err = s.each(ctx, in, projection, func(cursor *mongo.Cursor) error {
+		if document, damage := decodeMessage(cursor.Current); damage == nil {
+			found = append(found, document)
+		}
+		return nil
+	})
+	return found, err
+}
+
+func decodeMessage(raw bson.Raw) (*messageDocument, error) {
+	document := new(messageDocument)
+	if err := bson.Unmarshal(raw, document); err != nil {
+		id, _ := raw.Lookup("_id").StringValueOK()
+		return nil, store.Damaged(id, errors.Join(errDamaged, err))
+	}
+	return document, nil
+}
+
+func idOf(v store.Version) string { return v.ID }
+
+// sameVersion selects a message while its token is unchanged.
+func sameVersion(v store.Version) bson.D {
+	return bson.D{{Key: "_id", Value: v.ID}, {Key: "token", Value: v.Token}}
+}

@@ -1,0 +1,115 @@
+// Package mongodb is the store in a MongoDB database: a standalone server, or a replica set that
+// several nodes share.
+//
+// Every write waits for a majority's journals and touches one document at a time, so none needs a
+// transaction. The package knows nothing of actors, HTTP or SMTP.
+package mongodb
+
+import (
+	"context"
+	"sync/atomic"
+	"time"
+
+	"github.com/mensajero/mensajero/internal/store"
+)
+
+// goodbyeTimeout bounds the courtesies to a server that may be gone: ending sessions and cursors.
+const goodbyeTimeout = time.Second
+
+// Store is a store.Store in MongoDB.
+type Store struct {
+	address address
+
+	// turn holds a value while someone connects, prepares or closes. It guards db and closed.
+	turn   chan struct{}
+	db     *database
+	closed bool
+	// prepared is db, once its format is checked and its indexes exist.
+	prepared atomic.Pointer[database]
+}
+
+var _ store.Store = (*Store)(nil)
+
+// Open checks the URI. The first call connects, so a server that is down does not fail Open.
+func Open(uri string) (*Store, error) {
+	address, err := parseAddress(uri)
+	if err != nil {
+		return nil, err
+	}
+	return &Store{address: address, turn: make(chan struct{}, 1)}, nil
+}
+
+// call runs work on the prepared database and describes its failure.
+func call[T any](ctx context.Context, s *Store, work func(*database) (T, error)) (result T, err error) {
+	db, err := s.prepare(ctx)
+	if err == nil {
+		result, err = work(db)
+	}
+	if err != nil {
+		var none T
+		return none, failure(ctx, err)
+	}
+	return result, nil
+}
+
+func (s *Store) prepare(ctx context.Context) (*database, error) {
+	if db := s.prepared.Load(); db != nil {
+		return db, nil
+	}
+	return s.connected(ctx, func(db *database) error {
+		if s.prepared.Load() != nil {
+			return nil
+		}
+		if err := db.prepare(ctx); err != nil {
+			return err
+		}
+		s.prepared.Store(db)
+		return nil
+	})
+}
+
+// connected runs work alone, on a database that may not be prepared.
+func (s *Store) connected(ctx context.Context, work func(*database) error) (db *database, err error) {
+	if err := s.await(ctx); err != nil {
+		return nil, err
+	}
+	defer func() { <-s.turn }()
+	if s.closed {
+		return nil, store.ErrClosed
+	}
+	if s.db == nil {
+		if s.db, err = s.address.connect(ctx); err != nil {
+			return nil, err
+		}
+	}
+	return s.db, work(s.db)
+}
+
+func (s *Store) await(ctx context.Context) error {
+	select {
+	case s.turn <- struct{}{}:
+		return nil
+	case <-ctx.Done():
+		return store.Interrupted(ctx.Err())
+	}
+}
+
+// Exclusive is false: other nodes may share the database.
+func (*Store) Exclusive() bool { return false }
+
+// Close disconnects.
+func (s *Store) Close(ctx context.Context) error {
+	if err := s.await(ctx); err != nil {
+		return err
+	}
+	defer func() { <-s.turn }()
+	db := s.db
+	s.db, s.closed = nil, true
+	s.prepared.Store(nil)
+	if db == nil {
+		return nil
+	}
+	ctx, cancel := context.WithTimeout(ctx, goodbyeTimeout)
+	defer cancel()
+	return failure(ctx, db.client.Disconnect(ctx))
+}

@@ -1,0 +1,64 @@
+package mongodb
+
+import (
+	"context"
+	"time"
+
+	"go.mongodb.org/mongo-driver/v2/bson"
+	"go.mongodb.org/mongo-driver/v2/mongo/options"
+
+	"github.com/mensajero/mensajero/internal/store"
+)
+
+type nodeDocument struct {
+	Name        string    `bson:"_id"`
+	Version     string    `bson:"version"`
+	StartedAt   time.Time `bson:"started_at"`
+	HeartbeatAt time.Time `bson:"heartbeat_at"`
+	Accepted    int64     `bson:"accepted"`
+	Finished    int64     `bson:"finished"`
+	InFlight    int64     `bson:"in_flight"`
+}
+
+// Heartbeat implements store.Store. It also sets the clock, and notices a database that a newer
+// release has taken over or that someone has dropped.
+func (s *Store) Heartbeat(ctx context.Context, node store.Node) (paused bool, err error) {
+	return call(ctx, s, func(db *database) (bool, error) {
+		settings, err := db.readSettings(ctx)
+		if err == nil && settings.Format == 0 || settings.Format > store.FormatVersion {
+			s.prepared.Store(nil) // the next call makes the indexes again, or refuses the format
+		}
+		if err != nil {
+			return false, err
+		}
+		if _, err := db.hello(ctx); err != nil {
+			return false, err
+		}
+		node.HeartbeatAt = db.clock.now()
+		_, err = db.nodes.ReplaceOne(ctx, bson.M{"_id": node.Name}, nodeDocument(node), options.Replace().SetUpsert(true))
+		return settings.Paused, err
+	})
+}
+
+// Nodes implements store.Store.
+func (s *Store) Nodes(ctx context.Context, within time.Duration) ([]store.Node, error) {
+	return call(ctx, s, func(db *database) ([]store.Node, error) {
+		alive := bson.M{"heartbeat_at": bson.M{"$gte": db.clock.now().Add(-within)}}
+		cursor, err := db.nodes.Find(ctx, alive, options.Find().SetSort(ascending("_id")))
+		if err != nil {
+			return nil, err
+		}
+		var nodes []nodeDocument
+		err = drain(ctx, cursor, appendTo(&nodes))
+		return convert(nodes, func(n nodeDocument) store.Node { return store.Node(n) }), err
+	})
+}
+
+// SetPaused implements store.Store.
+func (s *Store) SetPaused(ctx context.Context, paused bool) error {
+	db, err := s.prepare(ctx)
+	if err == nil {
+		_, err = db.settings.UpdateOne(ctx, theSettings, bson.M{"$set": bson.M{"paused": paused}}, options.UpdateOne().SetUpsert(true))
+	}
+	return failure(ctx, err)
+}
