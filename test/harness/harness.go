@@ -38,11 +38,11 @@ type TB interface {
 // Patience is how long the harness waits for anything. Only a failing test waits that long.
 const Patience = 90 * time.Second
 
-// shared owns what all the tests of a package use: the binary and one mongod.
+// shared owns what all the tests of a package use: the binary and MongoDB.
 var shared Scope
 
-// Main is the TestMain of every package that uses Binary, StartServer, EachStore or MongoURI. It
-// runs the tests, removes what they shared, and fails if a goroutine is left.
+// Main is the TestMain of every package that uses the binary or a shared MongoDB. It runs
+// the tests, removes what they shared, and fails if a goroutine is left.
 func Main(m *testing.M, ignore ...goleak.Option) { goleak.VerifyTestMain(suite{m}, ignore...) }
 
 type suite struct{ *testing.M }
@@ -53,7 +53,7 @@ func (s suite) Run() int {
 	return s.M.Run()
 }
 
-// Close removes the shared binary and mongod. Main calls it; a program that is not a test must.
+// Close removes the shared binary and MongoDB. Main calls it; a program that is not a test must.
 func Close() { shared.Close() }
 
 // Eventually calls check until it returns nil. After Patience it fails with the last error.

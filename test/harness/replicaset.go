@@ -16,6 +16,15 @@ type ReplicaSet struct {
 	t       TB
 }
 
+var sharedReplicaSet once[*ReplicaSet]
+
+// ReplicaSetURI is MongoURI for a replica set of three members.
+func ReplicaSetURI(t TB) string {
+	t.Helper()
+	Program(t, "mongod")
+	return sharedReplicaSet.get(t, func(t TB) *ReplicaSet { return StartReplicaSet(t, 3) }).NewURI()
+}
+
 // StartReplicaSet starts that many members, each with the flags, and waits for a primary.
 func StartReplicaSet(t TB, size int, flags ...string) *ReplicaSet {
 	t.Helper()

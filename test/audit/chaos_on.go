@@ -1,0 +1,5 @@
+//go:build chaos
+
+package audit
+
+const chaos = true

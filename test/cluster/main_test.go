@@ -1,0 +1,112 @@
+// Package cluster_test runs three real nodes behind HAProxy, on a MongoDB replica set of three
+// members, and breaks them under load.
+//
+// An ordinary run is short. With the chaos build tag the same tests run long, and hold the nodes to
+// their limits of time.
+package cluster_test
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/mensajero/mensajero/test/audit"
+	"github.com/mensajero/mensajero/test/harness"
+)
+
+func TestMain(m *testing.M) { harness.Main(m) }
+
+// lease is for the tests that wait for claims to lapse.
+const lease = 2 * time.Second
+
+// connections is how many each node opens to the relay.
+const connections = 4
+
+var names = []string{"a", "b", "c"}
+
+type node struct {
+	*harness.Server
+	name string
+}
+
+// cluster is three nodes between a load balancer and a relay.
+type cluster struct {
+	nodes []node
+	relay *relay
+	load  *audit.Load
+}
+
+func start(t *testing.T, uri string, flags ...string) cluster {
+	t.Helper()
+	haproxy := harness.Program(t, "haproxy")
+	c := cluster{relay: startRelay(t)}
+	for _, name := range names {
+		args := harness.MongoDB(t, uri).Flags("--node", name, "--retry-min", "100ms", "--retry-max", "1s",
+			"--smtp-url", c.relay.URL("ehlo="+name, fmt.Sprint("connections=", connections)))
+		c.nodes = append(c.nodes, node{harness.LaunchServer(t, harness.Command{Args: append(args, flags...)}), name})
+	}
+	for _, n := range c.nodes {
+		n.AwaitReady()
+	}
+	c.load = audit.NewLoad(t, balance(t, haproxy, c.nodes))
+	return c
+}
+
+// balance starts HAProxy in front of the nodes, and returns a client for it.
+func balance(t *testing.T, haproxy string, nodes []node) harness.Client {
+	t.Helper()
+	address := harness.Address(t)
+	settings := fmt.Sprintf(`
+global
+    maxconn 512
+defaults
+    mode http
+    timeout connect 2s
+    timeout client 75s
+    timeout server 75s
+    option redispatch 1
+listen nodes
+    bind %s
+    balance roundrobin
+    option httpchk
+    http-check send meth GET uri /readyz ver HTTP/1.1 hdr Host localhost
+    timeout check 2s
+    default-server check inter 500ms fall 1 rise 1
+`, address)
+	for _, n := range nodes {
+		settings += fmt.Sprintf("    server %s %s\n", n.name, strings.TrimPrefix(n.URL, "http://"))
+	}
+	file := filepath.Join(t.TempDir(), "haproxy.cfg")
+	if err := os.WriteFile(file, []byte(settings), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	harness.Start(t, harness.Command{Path: haproxy, Args: []string{"-db", "-f", file}}).AwaitListening(address)
+	return harness.NewClient(t, "http://"+address)
+}
+
+// split returns the named node, and the others.
+func (c cluster) split(name string) (node, []node) {
+	i := slices.Index(names, name)
+	return c.nodes[i], slices.Delete(slices.Clone(c.nodes), i, i+1)
+}
+
+// wantEveryNode checks that each node wrote an event into some message's history.
+func wantEveryNode(t *testing.T, messages []harness.Message, event string) {
+	t.Helper()
+	shares := map[string]int{}
+	for _, m := range messages {
+		for _, entry := range m.Entries(event) {
+			shares[entry.Node]++
+		}
+	}
+	t.Logf("%s by each node: %v", event, shares)
+	for _, name := range names {
+		if shares[name] == 0 {
+			t.Errorf("node %s has no share", name)
+		}
+	}
+}
