@@ -1,0 +1,158 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"log"
+	"net"
+	"net/http"
+	"os"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/mensajero/mensajero/internal/mail/relaytest"
+	"github.com/mensajero/mensajero/test/harness"
+)
+
+const (
+	progressEvery = 5 * time.Second
+	// The latencies of a paced run leave out its first fifth, or its p99 would be
+	// the time taken to open connections.
+	warmUpShare = 5
+)
+
+// trial is one subject in one scenario.
+type trial struct {
+	scenario scenario
+	subject  subject
+	messages int
+	rate     int      // if paced
+	seeded   *storage // shared by its runs; nil if each starts empty
+}
+
+// run starts the subject afresh and times it, from the first request to the last
+// message that the relay takes.
+func (tr trial) run(ctx context.Context, t harness.TB, label string) measurement {
+	arrived := newArrivals(tr.messages, len(text)+tr.scenario.attachment)
+	relay, err := relaytest.New(relaytest.Options{Delay: tr.scenario.roundTrip, IDsOnly: true, Script: arrived.observe})
+	check(t, err)
+	t.Cleanup(relay.Close)
+	data := tr.seeded
+	if data == nil {
+		data = new(newStorage(t, tr.scenario, tr.subject))
+	}
+	nodes := make([]node, max(1, tr.scenario.nodes))
+	for i := range nodes {
+		nodes[i] = tr.subject.start(t, relay.Addr(), *data)
+	}
+
+	offered := newLoad(tr.messages, tr.rate)
+	defer showProgress(func() string {
+		distinct, _ := arrived.counts()
+		return fmt.Sprintf("%s: %d acknowledged and %d arrived, of %d", label, offered.acknowledged.Load(), distinct, tr.messages)
+	})()
+	if tr.scenario.backlog {
+		nodes[0].post(t, "/v1/sending/pause")
+	}
+	before := takeReading(nodes, data)
+	began, err := offered.run(ctx, tr.endpoints(nodes))
+	check(t, err)
+	if tr.scenario.backlog {
+		if early, _ := arrived.counts(); early > 0 {
+			t.Fatalf("%d messages arrived while sending was paused", early)
+		}
+		before, began = takeReading(nodes, data), time.Now()
+		nodes[0].post(t, "/v1/sending/resume")
+		offered.offered = slices.Repeat([]time.Time{began}, tr.messages)
+	}
+	arrivals, err := arrived.await(ctx, patience)
+	check(t, err)
+	after := takeReading(nodes, data)
+
+	for _, n := range nodes {
+		if tr.subject.ours && n.Stop() != 0 {
+			t.Fatalf("the server did not stop cleanly")
+		}
+	}
+	_, extra := arrived.counts()
+	perMessage := func(cpu time.Duration) float64 { return float64(cpu.Microseconds()) / float64(tr.messages) }
+	m := measurement{
+		rate:      float64(tr.messages) / slices.MaxFunc(arrivals, time.Time.Compare).Sub(began).Seconds(),
+		serverCPU: perMessage(after.server - before.server),
+		storeCPU:  perMessage(after.store - before.store),
+		benchCPU:  perMessage(after.bench - before.bench),
+		memory:    float64(after.peak) / (1 << 20),
+		refusals:  float64(offered.refused.Load()),
+		extraMail: float64(extra),
+	}
+	warm := 0
+	if tr.scenario.paced {
+		warm = tr.messages / warmUpShare
+	}
+	m[relayP50], m[relayP99] = percentiles(offered.offered[warm:], arrivals[warm:])
+	if !tr.scenario.backlog {
+		m[ackP50], m[ackP99] = percentiles(offered.offered[warm:], offered.answered[warm:])
+	}
+	return m
+}
+
+// endpoints spreads the scenario's clients over the nodes.
+func (tr trial) endpoints(nodes []node) []endpoint {
+	attachment := attachmentOf(tr.scenario.attachment)
+	clients := cmp.Or(tr.scenario.clients, usualClients)
+	greet := func(conn net.Conn) (client, error) { return httpClient(conn, attachment), nil }
+	if tr.subject.postfix {
+		clients = min(clients, postfixClients)
+		greet = func(conn net.Conn) (client, error) { return smtpClient(conn, attachment) }
+	}
+	endpoints := make([]endpoint, clients)
+	for i := range endpoints {
+		endpoints[i] = endpoint{nodes[i%len(nodes)].address, greet}
+	}
+	return endpoints
+}
+
+func (n node) post(t harness.TB, path string) {
+	if reply := harness.NewClient(t, "http://"+n.address).Post(t, path, nil); reply.Status >= http.StatusMultipleChoices {
+		t.Fatalf("POST %s: %v", path, reply)
+	}
+}
+
+// reading is the CPU time that each party has used so far, and the largest peak
+// of resident memory among the nodes.
+type reading struct {
+	server, store, bench time.Duration
+	peak                 int64
+}
+
+func takeReading(nodes []node, data *storage) reading {
+	table := readProcesses()
+	r := reading{bench: table[os.Getpid()].own}
+	for _, n := range nodes {
+		cpu, peak := table.family(n.PID())
+		r.server, r.peak = r.server+cpu, max(r.peak, peak)
+	}
+	for _, mongod := range data.mongods {
+		r.store += table[mongod.PID()].own
+	}
+	return r
+}
+
+// showProgress logs a line every few seconds until the returned function is called.
+func showProgress(line func() string) (stop func()) {
+	done := make(chan struct{})
+	var showing sync.WaitGroup
+	showing.Go(func() {
+		for {
+			select {
+			case <-time.After(progressEvery):
+				log.Print("  ", line())
+			case <-done:
+				return
+			}
+		}
+	})
+	return func() { close(done); showing.Wait() }
+}
