@@ -44,6 +44,8 @@ type (
 	Record struct {
 		Message *message.Message
 		Alone   bool
+		// Reported is true if a Report will follow. A claim that is only given back is no news.
+		Reported bool
 	}
 	// Confirm asks a persister to add an attempt's acceptances to whatever is stored now.
 	Confirm struct{ Attempt message.Attempt }

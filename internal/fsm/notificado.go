@@ -107,7 +107,7 @@ func (m *Machine) record(now time.Time, trouble string) Effect {
 func (m *Machine) awaitRecord(now time.Time, event Event) []Effect {
 	switch event.(type) {
 	case Recorded:
-		if m.phase == recording && (len(m.attempt) > 0 || m.message.Status.Final()) {
+		if m.phase == recording && m.isNews() {
 			return m.stop(Report{Message: m.message})
 		}
 		return m.stop()
@@ -137,5 +137,7 @@ func (m *Machine) write() Effect {
 	if m.phase == confirming {
 		return Confirm{Attempt: m.attempt}
 	}
-	return Record{Message: m.message, Alone: m.crashes > 0}
+	return Record{Message: m.message, Alone: m.crashes > 0, Reported: m.isNews()}
 }
+
+func (m *Machine) isNews() bool { return len(m.attempt) > 0 || m.message.Status.Final() }

@@ -1,0 +1,137 @@
+package actors
+
+import (
+	"context"
+	"slices"
+	"sync/atomic"
+	"time"
+
+	"github.com/mensajero/mensajero/internal/store"
+	"github.com/mensajero/mensajero/internal/supervision"
+)
+
+// claim is a processor's right to send a message. The keeper extends it; the notifier checks it.
+type claim struct {
+	store.Version
+	// until is on this process's monotonic clock, which runs on while the process is frozen.
+	until atomic.Pointer[time.Time]
+}
+
+func newClaim(version store.Version, asked time.Time, lease time.Duration) *claim {
+	c := &claim{Version: version}
+	c.extend(asked, lease)
+	return c
+}
+
+// extend counts a lease from before the store was asked for it, less a margin, so that it always
+// ends here before it ends there.
+func (c *claim) extend(asked time.Time, lease time.Duration) {
+	until := asked.Add(lease - lease/10)
+	c.until.Store(&until)
+}
+
+func (c *claim) lose()                            { c.until.Store(&time.Time{}) }
+func (c *claim) left(now time.Time) time.Duration { return c.until.Load().Sub(now) }
+
+type keeperMail interface{ forKeeper() }
+
+type (
+	// watch puts a claim in the keeper's care until its processor ends.
+	watch struct {
+		processor *supervision.PID
+		claim     *claim
+	}
+	// renew is the keeper's own timer.
+	renew struct{}
+)
+
+func (watch) forKeeper() {}
+func (renew) forKeeper() {}
+
+// keeper monitors the processors that hold claims. It renews those claims in batches, and records a
+// processor's crash. The persisters do its writing, so it is never held up by the store.
+type keeper struct {
+	node   *Node
+	claims map[*supervision.PID]*claim
+	// renewing is set while a renewal is with a persister, so that an outage queues only one.
+	renewing atomic.Bool
+}
+
+func newKeeper(node *Node) *keeper { return &keeper{node: node, claims: map[*supervision.PID]*claim{}} }
+
+func (k *keeper) Start(ctx *supervision.Context[keeperMail]) error {
+	return k.Receive(ctx, renew{})
+}
+
+func (k *keeper) Receive(ctx *supervision.Context[keeperMail], mail keeperMail) error {
+	switch m := mail.(type) {
+	case watch:
+		k.claims[m.processor] = m.claim
+		ctx.Monitor(m.processor)
+	case renew:
+		k.renew()
+		ctx.After(k.node.cfg.Lease/8, renew{})
+	}
+	return nil
+}
+
+func (k *keeper) Signal(_ *supervision.Context[keeperMail], down supervision.Signal) error {
+	held := k.claims[down.From]
+	delete(k.claims, down.From)
+	if held != nil && isPanic(down.Reason) {
+		k.recordCrash(held.Version)
+		k.node.cfg.Log.Warn("a processor crashed", "id", held.ID)
+	}
+	return nil
+}
+
+// renew extends the claims that are a quarter used. Most messages are gone before then.
+func (k *keeper) renew() {
+	cfg, now := &k.node.cfg, time.Now()
+	var ageing []*claim
+	var versions []store.Version
+	for _, c := range k.claims {
+		if c.left(now) < cfg.Lease*2/3 {
+			ageing, versions = append(ageing, c), append(versions, c.Version)
+		}
+	}
+	if len(ageing) == 0 || k.renewing.Swap(true) {
+		return
+	}
+	_ = k.node.persisters.Force(&write{
+		done: func(*store.Record, error) { k.renewing.Store(false) },
+		task: func(ctx context.Context) error {
+			asked := time.Now()
+			lost, err := cfg.Store.Renew(ctx, versions, cfg.Lease)
+			if err != nil {
+				return err
+			}
+			slices.Sort(lost)
+			for _, c := range ageing {
+				if _, isLost := slices.BinarySearch(lost, c.ID); isLost {
+					c.lose()
+				} else {
+					c.extend(asked, cfg.Lease)
+				}
+			}
+			return nil
+		},
+	})
+}
+
+// recordCrash frees a crashed processor's claim. If the write fails, the sweeper finds the orphan.
+func (k *keeper) recordCrash(held store.Version) {
+	node := k.node
+	_ = node.persisters.Force(&write{task: func(ctx context.Context) error {
+		return node.amend(ctx, held.ID, func(record *store.Record) error {
+			if record.Token != held.Token {
+				return errUnchanged
+			}
+			by := node.stamp()
+			record.Crashes++
+			record.Interrupt(by, "its processor crashed")
+			record.FailIfCrashing(by)
+			return nil
+		})
+	}})
+}
