@@ -30,7 +30,7 @@ var (
 )
 
 // Panic is the failure of an actor that panicked.
-type Panic struct {
+type Panic struct { //nolint:errname // "Panic" already says that it is a failure.
 	Value any
 	Stack []byte
 }

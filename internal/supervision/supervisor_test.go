@@ -244,14 +244,14 @@ func TestBackoffDoublesWithJitterUpToMaxAndIsForgotten(t *testing.T) {
 		restarted := make(chan struct{})
 		a.onStart = func(*Context[command]) error { restarted <- struct{}{}; return nil }
 		seen := make(map[time.Duration]bool)
-		expectWait := func(least, most time.Duration) {
+		expectWait := func(least, most float64) {
 			s.Helper()
 			began := time.Now()
 			a.tell(returning(errBoom))
 			<-restarted
 			wait := time.Since(began)
-			if wait < least*time.Second || wait > most*time.Second {
-				s.Fatalf("waited %v, want %d to %d seconds", wait, least, most)
+			if wait.Seconds() < least || wait.Seconds() > most {
+				s.Fatalf("waited %v, want %v to %v seconds", wait, least, most)
 			}
 			seen[wait] = true
 		}

@@ -168,11 +168,11 @@ func TestGoexitIsAFailure(t *testing.T) {
 }
 
 func TestAPanicsTextHoldsNoUserData(t *testing.T) {
-	var empty []int
+	var empty []error
 	for want, crash := range map[string]func() error{
 		"panic with a value of type string":                          func() error { panic("ana@example.org") },
 		"panic with a value of type *errors.errorString":             func() error { panic(errors.New("ana@example.org")) },
-		"panic: runtime error: index out of range [0] with length 0": func() error { empty[0]++; return nil },
+		"panic: runtime error: index out of range [0] with length 0": func() error { return empty[0] },
 	} {
 		got, _ := errors.AsType[*Panic](guard(crash))
 		if got.Error() != want || !strings.Contains(string(got.Stack), t.Name()) {
