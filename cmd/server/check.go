@@ -1,0 +1,91 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"io"
+
+	"github.com/mensajero/mensajero/internal/mail"
+	"github.com/mensajero/mensajero/internal/message"
+	"github.com/mensajero/mensajero/internal/store/mongodb"
+	"github.com/mensajero/mensajero/internal/store/sqlite"
+)
+
+// check tries everything that a server with these settings would depend on, and disturbs none that
+// is running. Unless to is empty, each relay is given a test mail for that address.
+func check(c *config, to string, out io.Writer) error {
+	tests, err := testMails(c, to)
+	if err != nil {
+		return err
+	}
+	for _, warning := range c.warnings {
+		fmt.Fprintln(out, "warn ", warning)
+	}
+
+	failed := 0
+	report := func(what, finding string, err error) {
+		if err != nil {
+			failed++
+			fmt.Fprintf(out, "FAIL  %s: %v\n", what, err)
+			return
+		}
+		fmt.Fprintf(out, "ok    %s: %s\n", what, finding)
+	}
+	finding, err := checkStore(c)
+	report("store", finding, err)
+	for i, relay := range c.relays {
+		finding, err := checkRelay(c, relay, tests[i])
+		report("relay "+relay.Name, finding, err)
+	}
+	if failed > 0 {
+		return fmt.Errorf("%d of %d checks failed", failed, 1+len(c.relays))
+	}
+	return nil
+}
+
+func checkStore(c *config) (finding string, err error) {
+	ctx, cancel := context.WithTimeout(context.Background(), c.RequestTimeout)
+	defer cancel()
+	if c.MongoURI == "" {
+		return "SQLite in " + c.DataDir, sqlite.Check(ctx, c.DataDir)
+	}
+
+	db, err := mongodb.Open(c.MongoURI)
+	if err == nil {
+		defer db.Close(ctx)
+		finding, err = db.Check(ctx)
+	}
+	if err != nil {
+		return "", fmt.Errorf("--mongo-uri: %w", err)
+	}
+	return finding, nil
+}
+
+// checkRelay connects as the server would, and sends test unless it is nil.
+func checkRelay(c *config, relay *mail.Relay, test *message.Message) (finding string, err error) {
+	finding = "connected, with any TLS and AUTH that its URL asks for"
+	if relay.IsInbox() {
+		finding = "mail is captured in " + c.inboxDir() + ", not delivered"
+		if test == nil && c.MongoURI == "" {
+			// The store's check has tried this folder already, without making it.
+			return finding, nil
+		}
+		inbox, err := mail.StartInbox(c.inboxDir(), relay)
+		if err != nil {
+			return "", fmt.Errorf("--data-dir: %w", err)
+		}
+		defer inbox.Close()
+	}
+
+	ctx, cancel := context.WithTimeout(context.Background(), c.AttemptTimeout)
+	defer cancel()
+	conn, err := relay.Dial(ctx, c.smtpTimeouts())
+	if err != nil {
+		return "", err
+	}
+	defer conn.Close()
+	if test == nil {
+		return finding, nil
+	}
+	return sendTestMail(ctx, conn, test)
+}

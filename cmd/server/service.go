@@ -1,0 +1,157 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+	"net"
+	"os"
+	"path/filepath"
+	"strconv"
+	"time"
+
+	"github.com/mensajero/mensajero/internal/actors"
+	"github.com/mensajero/mensajero/internal/api"
+	"github.com/mensajero/mensajero/internal/api/resend"
+	"github.com/mensajero/mensajero/internal/console"
+	"github.com/mensajero/mensajero/internal/mail"
+	"github.com/mensajero/mensajero/internal/monitor"
+	"github.com/mensajero/mensajero/internal/store"
+)
+
+const (
+	// handlerGrace is how long requests may go on once the node has drained.
+	handlerGrace = time.Second
+	closeTimeout = time.Second
+)
+
+// service is one running node. Its parts are listed in the order in which they start.
+type service struct {
+	log      *slog.Logger
+	address  listenAddress
+	listener net.Listener
+	store    store.Store
+	inbox    *mail.Inbox
+	node     *actors.Node
+	api      *api.Server
+	http     *httpServer
+}
+
+// start brings up every part, or none.
+func start(c *config, log *slog.Logger) (*service, error) {
+	s := &service{log: log}
+	if err := s.open(c); err != nil {
+		s.close()
+		return nil, err
+	}
+	return s, nil
+}
+
+func (s *service) open(c *config) (err error) {
+	if s.listener, s.address, err = listen(c.address); err != nil {
+		return err
+	}
+	if s.store, err = openStore(c); err != nil {
+		return err
+	}
+	relays := make([]actors.Relay, len(c.relays))
+	for i, relay := range c.relays {
+		if relay.IsInbox() {
+			if s.inbox, err = mail.StartInbox(c.inboxDir(), relay); err != nil {
+				return fmt.Errorf("--data-dir: %w", err)
+			}
+		}
+		relays[i] = actors.RelayOf(relay, c.smtpTimeouts())
+	}
+
+	name := nodeName(c.Node, s.address.port)
+	hub := monitor.New(monitor.Config{Node: name, Version: release(), Relays: c.relayNames()})
+	s.node, err = actors.Start(actors.Config{
+		Node:           name,
+		Version:        release(),
+		Store:          s.store,
+		Relays:         relays,
+		Validate:       c.rules.Validate,
+		Hub:            hub,
+		Log:            s.log,
+		RequestTimeout: c.RequestTimeout,
+		AttemptTimeout: c.AttemptTimeout,
+		RetryMin:       c.RetryMin,
+		RetryMax:       c.RetryMax,
+		MaxAge:         c.MaxAge,
+		Lease:          c.Lease,
+		Retention:      c.Retention,
+		MaxInFlight:    c.MaxInFlight,
+		Validators:     c.Validators,
+		Persisters:     c.Persisters,
+	})
+	if err != nil {
+		return fmt.Errorf("cannot start the actors: %w", err)
+	}
+
+	s.api, err = api.New(api.Config{
+		Node:            s.node,
+		Hub:             hub,
+		Log:             s.log,
+		Keys:            c.keys,
+		AdminKey:        c.AdminKey,
+		NoAuth:          c.NoAuth,
+		MaxMessageBytes: int(c.MaxMessageBytes),
+		RequestTimeout:  c.RequestTimeout,
+		Console:         console.Handler(),
+	})
+	if err != nil {
+		return fmt.Errorf("cannot start the API: %w", err)
+	}
+	resend.Mount(s.api)
+	s.http = startHTTP(s.listener, s.api, c.tls, s.log)
+	s.log.Info("started", "node", name, "version", release(), "address", s.address.String(), "mail", c.destination())
+	return nil
+}
+
+// stop gives the mail on the wire until drainBy. Meanwhile the API still answers reads, and turns
+// new messages and the load balancer's probe away with a 503.
+func (s *service) stop(drainBy time.Time) {
+	ctx, cancel := context.WithDeadline(context.Background(), drainBy)
+	defer cancel()
+	s.node.Drain(ctx)
+	s.api.EndStreams()
+	s.close()
+}
+
+// close ends whichever parts have started, each before those that it uses.
+func (s *service) close() {
+	if s.http != nil {
+		s.http.stop(handlerGrace)
+	} else if s.listener != nil {
+		_ = s.listener.Close()
+	}
+	if s.node != nil {
+		s.node.Stop()
+	}
+	if s.inbox != nil {
+		if err := s.inbox.Close(); err != nil {
+			s.log.Warn("the inbox did not close cleanly", "error", err)
+		}
+	}
+	if s.store != nil {
+		ctx, cancel := context.WithTimeout(context.Background(), closeTimeout)
+		defer cancel()
+		if err := s.store.Close(ctx); err != nil {
+			s.log.Warn("the store did not close cleanly", "error", err)
+		}
+	}
+}
+
+func (c *config) inboxDir() string { return filepath.Join(c.DataDir, "inbox") }
+
+func nodeName(given string, port int) string {
+	if given != "" {
+		return given
+	}
+	host, err := os.Hostname()
+	if err != nil {
+		host = "localhost"
+	}
+	return net.JoinHostPort(host, strconv.Itoa(port))
+}

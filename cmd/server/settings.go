@@ -1,0 +1,60 @@
+package main
+
+import (
+	"log/slog"
+	"time"
+
+	"github.com/alecthomas/kong"
+)
+
+// commandLine is the grammar that kong parses and prints as --help.
+type commandLine struct {
+	Serve struct{} `cmd:"" default:"1" help:"Take messages and send them. This is the default."`
+	Check struct {
+		To string `placeholder:"ADDRESS" help:"Also send a test mail to this address through each relay."`
+	} `cmd:"" help:"Try the store and each relay, and say how to mend what is wrong."`
+	Health  struct{} `cmd:"" help:"Ask the server at --listen if it is ready, for container probes."`
+	Version struct{} `cmd:"" help:"Print the version."`
+
+	ShowVersion kong.VersionFlag `name:"version" help:"Print the version."`
+
+	settings
+}
+
+// settings are the flags as they were given. The tag secret gives a flag a _FILE variable too.
+type settings struct {
+	Listen  string `group:"HTTP" default:"127.0.0.1:8080" placeholder:"HOST:PORT" help:"Where to serve. Beyond loopback it needs a key (or --no-auth) and an --smtp-url."`
+	TLSCert string `group:"HTTP" placeholder:"FILE" help:"Serve HTTPS with this PEM certificate chain."`
+	TLSKey  string `group:"HTTP" placeholder:"FILE" help:"The certificate's PEM private key."`
+
+	APIKey   []string `group:"Access" secret:"" sep:"none" placeholder:"NAME:SECRET" help:"A key that sends, and sees only its own messages. Repeatable."`
+	AdminKey string   `group:"Access" secret:"" placeholder:"SECRET" help:"A key that sees and does everything."`
+	NoAuth   bool     `group:"Access" help:"Serve without keys on any address, behind your own gateway."`
+
+	DataDir   string        `group:"Storage" default:"./data" placeholder:"DIR" help:"Holds the SQLite store and the local inbox."`
+	MongoURI  string        `group:"Storage" secret:"" placeholder:"URI" help:"Use MongoDB in place of SQLite. The URI's path names the database."`
+	Retention time.Duration `group:"Storage" default:"720h" help:"How long finished messages and their idempotency keys are kept."`
+
+	SMTPURL        []string      `group:"Relays" secret:"" sep:"none" name:"smtp-url" placeholder:"URL" help:"smtp://user:pass@host:587, smtps://… or inbox:. Repeatable, in failover order. With none, the inbox captures mail as files."`
+	SMTPTimeout    time.Duration `group:"Relays" default:"30s" help:"Limit on a dial, and on each command."`
+	AttemptTimeout time.Duration `group:"Relays" default:"10m" help:"Limit on a whole attempt."`
+	RetryMin       time.Duration `group:"Relays" default:"30s" help:"The first wait after a temporary refusal."`
+	RetryMax       time.Duration `group:"Relays" default:"1h" help:"The longest wait between attempts."`
+	MaxAge         time.Duration `group:"Relays" default:"72h" help:"When an unsent message fails as expired."`
+
+	DefaultFrom     string   `group:"Messages" placeholder:"ADDRESS" help:"The sender of a message that names none."`
+	AllowFrom       []string `group:"Messages" placeholder:"DOMAIN" sep:"none" help:"Refuse senders in other domains. Repeatable."`
+	AllowTo         []string `group:"Messages" placeholder:"DOMAIN" sep:"none" help:"Refuse recipients in other domains. Repeatable."`
+	MaxMessageBytes byteSize `group:"Messages" default:"10MiB" placeholder:"SIZE" help:"Limit on decoded content, at most 15MiB."`
+
+	Node            string        `group:"Node" placeholder:"NAME" help:"This node's name in histories. Default: its host name and port."`
+	RequestTimeout  time.Duration `group:"Node" default:"10s" help:"Limit on storing a message."`
+	Lease           time.Duration `group:"Node" default:"30s" help:"How long a dead node's claims stay its own."`
+	ShutdownTimeout time.Duration `group:"Node" default:"25s" help:"Limit on a clean stop."`
+	MaxInFlight     int           `group:"Node" default:"${max_in_flight}" placeholder:"N" help:"Messages in memory at once."`
+	Validators      int           `group:"Node" default:"${validators}" placeholder:"N" help:"Size of the validator pool."`
+	Persisters      int           `group:"Node" default:"${persisters}" placeholder:"N" help:"Size of the persister pool."`
+
+	LogFormat string     `group:"Logs" default:"text" enum:"text,json" placeholder:"FORMAT" help:"text or json."`
+	LogLevel  slog.Level `group:"Logs" default:"info" placeholder:"LEVEL" help:"debug, info, warn or error."`
+}

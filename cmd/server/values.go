@@ -1,0 +1,65 @@
+package main
+
+import (
+	"errors"
+	"log/slog"
+	"math"
+	"reflect"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/alecthomas/kong"
+	"github.com/dustin/go-humanize"
+)
+
+// valueOf has kong read every flag of type T with parse. Unlike kong's own readers, these say what
+// they want and never repeat what they got, which may be a secret in the wrong place.
+func valueOf[T any](parse func(string) (T, error)) kong.Option {
+	return kong.TypeMapper(reflect.TypeFor[T](), kong.MapperFunc(func(ctx *kong.DecodeContext, target reflect.Value) error {
+		token := ctx.Scan.Pop()
+		if !token.IsValue() {
+			return errors.New("needs a value; put = before one that starts with a dash")
+		}
+		value, err := parse(token.String())
+		target.Set(reflect.ValueOf(value))
+		return err
+	}))
+}
+
+func parseText(s string) (string, error) { return strings.TrimSpace(s), nil }
+
+func parseDuration(s string) (time.Duration, error) {
+	d, err := time.ParseDuration(strings.TrimSpace(s))
+	if err != nil || d < time.Millisecond {
+		return 0, errors.New("must be a duration above zero, such as 500ms, 30s, 10m or 72h")
+	}
+	return d, nil
+}
+
+func parseCount(s string) (int, error) {
+	n, err := strconv.Atoi(strings.TrimSpace(s))
+	if err != nil || n < 0 || n > 1_000_000 {
+		return 0, errors.New("must be a whole number up to 1000000, or 0 for the default")
+	}
+	return n, nil
+}
+
+// byteSize is a number of bytes that may be written with a unit.
+type byteSize int
+
+func parseByteSize(s string) (byteSize, error) {
+	n, err := humanize.ParseBytes(strings.TrimSpace(s))
+	if err != nil || n == 0 {
+		return 0, errors.New("must be a size above zero, such as 500KiB or 10MiB")
+	}
+	return byteSize(min(n, math.MaxInt32)), nil
+}
+
+func parseLevel(s string) (slog.Level, error) {
+	var level slog.Level
+	if level.UnmarshalText([]byte(strings.TrimSpace(s))) != nil {
+		return 0, errors.New("must be debug, info, warn or error")
+	}
+	return level, nil
+}
