@@ -108,7 +108,7 @@ func (p *processor) Receive(ctx *supervision.Context[input], in input) error {
 func (p *processor) perform(ctx *supervision.Context[input], effect fsm.Effect) {
 	switch e := effect.(type) {
 	case fsm.Validate:
-		if err := p.node.validators.Send(&validation{draft: p.client.draft, from: p.self}); err != nil {
+		if err := p.node.validators.Send(&validation{draft: p.client.draft, answer: p.self.tell}); err != nil {
 			p.self.tell(failure(err))
 		}
 	case fsm.Store:

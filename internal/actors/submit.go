@@ -4,10 +4,10 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"strconv"
+	"time"
 
 	"github.com/mensajero/mensajero/internal/fsm"
 	"github.com/mensajero/mensajero/internal/message"
-	"github.com/mensajero/mensajero/internal/monitor"
 )
 
 // Request is a message that a client wants sent.
@@ -72,9 +72,9 @@ func (n *Node) SubmitBatch(batch Batch) ([]BatchItem, error) {
 	if err := n.Ready(); err != nil {
 		return nil, err
 	}
-	items, valid := n.screen(batch)
-	if batch.Strict && len(valid) < len(items) {
-		return items, nil
+	items, valid, err := n.screen(batch.Drafts)
+	if err != nil || batch.Strict && len(valid) < len(items) {
+		return items, err
 	}
 	clients := batch.clients(valid)
 	if batch.Key != "" && len(valid) > 0 {
@@ -99,17 +99,27 @@ func (n *Node) SubmitBatch(batch Batch) ([]BatchItem, error) {
 }
 
 // screen finds the invalid messages before any is stored, and returns the indexes of the others.
-func (n *Node) screen(batch Batch) (items []BatchItem, valid []int) {
-	items = make([]BatchItem, len(batch.Drafts))
-	for i, draft := range batch.Drafts {
-		if _, _, faults := n.cfg.Validate(draft); len(faults) > 0 {
-			n.cfg.Hub.Observe(monitor.Validation, 0, invalidRequest)
-			items[i].Err = faults
-			continue
+// One that makes a validator panic is left to its processor.
+func (n *Node) screen(drafts []*message.Draft) (items []BatchItem, valid []int, err error) {
+	items = make([]BatchItem, len(drafts))
+	answers, timeout := make(chan fsm.Event, 1), time.After(n.cfg.RequestTimeout)
+	for i, draft := range drafts {
+		request := &validation{draft: draft, screening: true, answer: func(event fsm.Event) { answers <- event }}
+		if err := n.validators.Send(request); err != nil {
+			return nil, nil, refusal(err, false)
 		}
-		items[i].Err, valid = ErrNotTried, append(valid, i)
+		select {
+		case <-timeout:
+			return nil, nil, refusal(fsm.ErrTimeout, false)
+		case event := <-answers:
+			if failed, ok := event.(fsm.Failed); ok {
+				items[i].Err = refusal(failed.Cause, false)
+			} else {
+				items[i].Err, valid = ErrNotTried, append(valid, i)
+			}
+		}
 	}
-	return items, valid
+	return items, valid, nil
 }
 
 // clients gives the first valid message the batch's key and each other a key of its own. Every

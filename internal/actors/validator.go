@@ -12,10 +12,12 @@ import (
 // validation asks a validator to check a request.
 type validation struct {
 	draft *message.Draft
-	from  replyTo
+	// screening means that a valid request will be validated again, and counted then.
+	screening bool
+	answer    func(fsm.Event)
 }
 
-func (v *validation) Bounce(cause error) { v.from.tell(failure(cause)) }
+func (v *validation) Bounce(cause error) { v.answer(failure(cause)) }
 
 type validator struct{ node *Node }
 
@@ -24,11 +26,13 @@ func (v validator) Receive(_ *supervision.Context[*validation], request *validat
 	summary, content, faults := v.node.cfg.Validate(request.draft)
 	if len(faults) > 0 {
 		v.node.cfg.Hub.Observe(monitor.Validation, time.Since(began), invalidRequest)
-		request.from.tell(fsm.Failed{Cause: faults})
+		request.answer(fsm.Failed{Cause: faults})
 		return nil
 	}
-	v.node.cfg.Hub.Observe(monitor.Validation, time.Since(began), "")
-	request.from.tell(fsm.Validated{Summary: summary, Content: content})
+	if !request.screening {
+		v.node.cfg.Hub.Observe(monitor.Validation, time.Since(began), "")
+	}
+	request.answer(fsm.Validated{Summary: summary, Content: content})
 	return nil
 }
 

@@ -1,0 +1,150 @@
+package actors
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/mensajero/mensajero/internal/mail/relaytest"
+	"github.com/mensajero/mensajero/internal/message"
+	"github.com/mensajero/mensajero/internal/store"
+	"github.com/mensajero/mensajero/internal/supervision"
+	"github.com/mensajero/mensajero/test/harness"
+)
+
+// holdAnswer keeps the relay from answering the end of the data until release is called.
+func (r *rig) holdAnswer() (reached <-chan struct{}, release func()) {
+	dot, released := make(chan struct{}), make(chan struct{})
+	reach, release := sync.OnceFunc(func() { close(dot) }), sync.OnceFunc(func() { close(released) })
+	r.t.Cleanup(release)
+	r.relay.SetScript(func(c relaytest.Command) relaytest.Action {
+		if c.Verb == relaytest.EndOfData {
+			reach()
+			<-released
+		}
+		return relaytest.Action{}
+	})
+	return dot, release
+}
+
+func TestOutcomeOutlastsStoreFailures(t *testing.T) {
+	eachStore(t, func(t *testing.T, where harness.Store) {
+		for refused, directive := range map[bool]supervision.Directive{false: supervision.Restart, true: supervision.Escalate} {
+			r := startRig(t, where)
+			var failures atomic.Int32
+			r.setTap(func(call, _ string) error {
+				if call == "Update" && failures.Add(1) <= 3 {
+					return &store.Failure{Refused: refused, Reason: "no"}
+				}
+				return nil
+			})
+			r.awaitSentOnce(r.send(draft("Hello")))
+			r.awaitFailure("root/persistence/store/persister", directive)
+			harness.Eventually(t, "the node recovers", r.Ready)
+			r.Stop()
+			if err := r.cfg.Store.Close(t.Context()); err != nil {
+				t.Fatal(err)
+			}
+		}
+	})
+}
+
+func TestSlowRelayKeepsItsClaim(t *testing.T) {
+	eachStore(t, func(t *testing.T, where harness.Store) {
+		r := startRig(t, where, shortLease)
+		reached, release := r.holdAnswer()
+		var renewals atomic.Int32
+		r.setTap(func(call, _ string) error {
+			if call == "Renew" && renewals.Add(1) == 8 { // two leases
+				release()
+			}
+			return nil
+		})
+		m := r.send(draft("Hello"))
+		<-reached
+		if r.awaitSentOnce(m); len(r.await(m.ID, message.Sent).History) != 2 {
+			t.Errorf("the history is %+v", r.await(m.ID, message.Sent).History)
+		}
+	})
+}
+
+func TestLate250IsRecordedAfterClaimWasLost(t *testing.T) {
+	eachStore(t, func(t *testing.T, where harness.Store) {
+		r := startRig(t, where)
+		reached, release := r.holdAnswer()
+		m := r.send(draft("Hello"))
+		<-reached
+		err := r.amend(t.Context(), m.ID, func(record *store.Record) error {
+			record.Interrupt(r.stamp(), "taken for an orphan")
+			record.Cancel(r.stamp())
+			return nil
+		})
+		if err != nil {
+			t.Fatal(err)
+		}
+		release()
+		r.awaitSentOnce(m)
+	})
+}
+
+func TestDrainRecordsUnansweredAsUncertain(t *testing.T) {
+	eachStore(t, func(t *testing.T, where harness.Store) {
+		r := startRig(t, where)
+		reached, _ := r.holdAnswer()
+		m := r.send(draft("Hello"))
+		<-reached
+		over, cancel := context.WithCancel(t.Context())
+		cancel()
+		r.Drain(over)
+		if last := r.await(m.ID, message.Retrying).History[1]; last.Event != message.EventUncertain {
+			t.Errorf("the history says %+v", last)
+		}
+		_, err := r.Submit(Request{Draft: draft("late")})
+		if refusal, ok := errors.AsType[*Unavailable](err); !ok || refusal.Cause != Stopping {
+			t.Errorf("a later request got %v", err)
+		}
+	})
+}
+
+func TestRetentionDeletesOnlyFinishedMessages(t *testing.T) {
+	eachStore(t, func(t *testing.T, where harness.Store) {
+		r := startRig(t, where, func(cfg *Config) { cfg.Retention = time.Millisecond })
+		later := draft("later")
+		later.ScheduledAt = time.Now().Add(time.Hour).Format(time.RFC3339)
+		waiting, sent := r.send(later), r.send(draft("now"))
+		harness.Eventually(t, "the sent message is deleted", func() error {
+			if m, err := r.Get(t.Context(), Scope{}, sent.ID, false); !errors.Is(err, store.ErrNotFound) {
+				return fmt.Errorf("it is %q: %w", m.Status, err)
+			}
+			return nil
+		})
+		r.await(waiting.ID, message.Scheduled)
+	})
+}
+
+func TestStoreIsSteadyOnlyAfterUnbrokenLease(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		const lease = 30 * time.Second
+		health := newStoreHealth(lease, slog.New(slog.DiscardHandler))
+		for name, disturb := range map[string]func(){
+			"a failure": func() { health.fail(errors.New("down")) },
+			"a silence": func() { time.Sleep(lease) },
+		} {
+			disturb()
+			began := time.Now()
+			for !health.steady() {
+				time.Sleep(time.Second)
+				health.beat()
+			}
+			if took := time.Since(began); took != lease+time.Second {
+				t.Errorf("steady %s after %s", took, name)
+			}
+		}
+	})
+}
