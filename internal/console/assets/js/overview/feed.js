@@ -1,0 +1,117 @@
+// Gathers what the nodes say, once a second, for as long as the console is open.
+//
+// Behind a load balancer each answer may come from another node. So the feed keeps every node's
+// latest report, takes rates only between two reports of the same node, and adds the nodes up.
+
+import { get } from '../api.js';
+import { poll } from '../poll.js';
+
+const forgetNodeAfter = 20_000;
+const historySeconds = 300;
+
+export class Feed {
+  /** The report with the freshest counts of the whole store, or null before the first. */
+  store = null;
+  paused = false;
+  /** Why the latest request failed, or null. */
+  error = null;
+  /** The live nodes, whether or not their answers reach this console. */
+  members = [];
+  /** One point for each answer, oldest first. */
+  history = [];
+
+  #nodes = new Map();
+  #changes = new EventTarget();
+
+  constructor(signal) {
+    const changed = (error) => {
+      this.error = error;
+      this.#changes.dispatchEvent(new Event('change'));
+    };
+    this.refresh = poll({
+      signal,
+      rest: 1000,
+      failed: changed,
+      task: async () => {
+        this.#take(await get('v1/monitor', { signal, limit: 5000 }));
+        changed(null);
+      },
+    });
+    poll({
+      signal,
+      rest: 5000,
+      failed: () => { this.members = []; },
+      task: async () => { this.members = (await get('v1/monitor/nodes', { signal })).nodes; },
+    });
+  }
+
+  /** Calls draw now, if there is anything to draw, and after each answer or failure. */
+  watch(signal, draw) {
+    this.#changes.addEventListener('change', draw, { signal });
+    if (this.store || this.error) draw();
+  }
+
+  /** The latest report of each node that has answered lately, by name. */
+  get reports() {
+    return [...this.#nodes.keys()].sort().map((name) => this.#nodes.get(name));
+  }
+
+  captures() {
+    return this.reports.some(({ relays }) => relays.some(({ inbox }) => inbox));
+  }
+
+  /** Adds up one figure of every node's report. */
+  sum(figure) {
+    return this.reports.reduce((total, report) => total + (figure(report) ?? 0), 0);
+  }
+
+  /** A monitor's latency on the node where it is worst, since quantiles cannot be added; or null. */
+  latency(monitor, quantile) {
+    const values = this.reports.flatMap(({ monitors }) => monitors[monitor]?.latency_seconds?.[quantile] ?? []);
+    return values.length ? Math.max(...values) : null;
+  }
+
+  /** The mean of one of the history's rates over the last seconds. */
+  lately(rate, seconds) {
+    const values = this.history.filter(({ time }) => time > Date.now() / 1000 - seconds).flatMap((point) => point[rate] ?? []);
+    return values.reduce((total, value) => total + value / values.length, 0);
+  }
+
+  #take(report) {
+    const now = Date.now();
+    for (const [name, { heardAt }] of this.#nodes) {
+      if (now - heardAt > forgetNodeAfter) this.#nodes.delete(name);
+    }
+    this.#nodes.set(report.node, { ...report, heardAt: now, rates: rates(this.#nodes.get(report.node), report) });
+    this.store = this.reports.reduce((a, b) => (Date.parse(b.as_of) > (Date.parse(a.as_of) || 0) ? b : a));
+    this.paused = report.paused;
+    this.#addPoint(now / 1000);
+  }
+
+  #addPoint(time) {
+    const rate = (name) => (this.reports.some(({ rates }) => rates) ? this.sum(({ rates }) => rates?.[name]) : null);
+    const { queued, retrying, sending } = this.store.messages ?? {};
+    this.history = this.history.filter((point) => point.time > time - historySeconds);
+    // An empty point breaks the lines where nothing was heard, as while the tab was hidden.
+    if (time - this.history.at(-1)?.time > forgetNodeAfter / 1000) this.history.push({ time: time - 1 });
+    this.history.push({
+      time, queued, retrying, sending,
+      accepted: rate('accepted'), sent: rate('sent'), failed: rate('failed'),
+      storing: this.latency('persistence', 'p99'), relaying: this.latency('notification', 'p99'),
+    });
+  }
+}
+
+/** Messages a second between two reports of one node, or null if they cannot be compared. */
+function rates(before, after) {
+  if (!before) return null;
+  const seconds = (Date.parse(after.at) - Date.parse(before.at)) / 1000;
+  const change = (figure) => (figure(after) - figure(before)) / seconds;
+  const result = {
+    accepted: change(({ accepted }) => accepted),
+    sent: change(({ finished }) => finished.sent + finished.partial),
+    failed: change(({ finished }) => finished.failed),
+  };
+  // Counts fall only when the node has restarted.
+  return seconds > 0 && Object.values(result).every((rate) => rate >= 0) ? result : null;
+}

@@ -1,0 +1,43 @@
+// The small pieces that every view is made of.
+
+import { h } from './dom.js';
+import { capital, instant, relative } from './format.js';
+
+export const statuses = ['scheduled', 'queued', 'sending', 'retrying', 'sent', 'partial', 'failed', 'canceled'];
+
+// A tone is a colour with a meaning; base.css defines them.
+const tones = {
+  good: ['sent', 'up', 'running', 'resume'],
+  busy: ['queued', 'sending', 'pending', 'stored', 'retried'],
+  warn: ['retrying', 'partial', 'deferred', 'uncertain', 'interrupted', 'restarting', 'restart'],
+  bad: ['failed', 'down', 'stopped', 'stop', 'escalate'],
+  later: ['scheduled'],
+};
+
+export const toneOf = (word) => Object.keys(tones).find((tone) => tones[tone].includes(word)) ?? 'plain';
+
+export const badge = (word) => h(`span.badge.${toneOf(word)}`, capital(word));
+
+export const ago = (time) => h('time', { datetime: time, title: instant(time) }, relative(time));
+
+export const card = (title, ...content) => h('section.card', h('h2', title), content);
+
+export const notice = (tone, ...content) => h(`p.notice.${tone}`, content);
+
+export const problem = (error) => h('p.notice.bad', { role: 'alert' }, error.message);
+
+export const field = (label, control, hint) => h('label.field', h('span', label), control, hint && h('small', hint));
+
+export const options = (words) => words.map((word) => h('option', { value: word }, word ? capital(word) : 'Any'));
+
+/** A table that scrolls sideways by itself when the page is too narrow for it. */
+export function table(className, headings, rows) {
+  return h('div.scroll', { tabindex: 0 },
+    h(`table.${className}`, h('thead', h('tr', headings.map((text) => h('th', { scope: 'col' }, text)))), h('tbody', rows)));
+}
+
+export const chip = (label, href, current) => h('a.chip', { href, 'aria-current': current && 'true' }, label);
+
+export const capturedNotice = () =>
+  notice('busy', h('strong', 'Captured, not delivered. '),
+    'The local inbox keeps mail as .eml files in the data folder. To deliver it, start Mensajero with ', h('code', '--smtp-url'), '.');
