@@ -70,10 +70,14 @@ func (e *environment) Resolve(_ *kong.Context, _ *kong.Path, flag *kong.Flag) (a
 			return nil, err
 		}
 	}
-	if flag.IsSlice() {
-		return strings.Fields(value), nil
+	if !flag.IsSlice() {
+		return value, nil
 	}
-	return value, nil
+	var items []any // The one type that kong takes as several values.
+	for item := range strings.FieldsSeq(value) {
+		items = append(items, item)
+	}
+	return items, nil
 }
 
 // readSecret leaves the path out of its errors: it may be the secret itself, in the wrong variable.
