@@ -31,12 +31,13 @@ type Node struct {
 	keeper     *supervision.Ref[keeperMail]
 	scheduler  *supervision.Ref[schedulerMail]
 	heartbeat  *supervision.Ref[*beat]
+	counter    *supervision.Ref[recount]
 	bridge     *supervision.Ref[listen]
 	outbox     *outbox
 
 	credits *credits
 	health  *storeHealth
-	census  *censusCache
+	counted atomic.Pointer[counted]
 
 	// Restarting an actor must not cut a write or an SMTP transaction short, as its result would be
 	// unknown. Those run under these contexts instead of the actor's own.
@@ -70,11 +71,12 @@ func newNode(cfg Config) *Node {
 		keeper:     supervision.NewRef[keeperMail](cfg.MaxInFlight),
 		scheduler:  supervision.NewRef[schedulerMail](1),
 		heartbeat:  supervision.NewRef[*beat](16),
+		counter:    supervision.NewRef[recount](1024),
 		bridge:     supervision.NewRef[listen](1),
 		outbox:     newOutbox(cfg.Relays, cfg.Log),
 		health:     newStoreHealth(cfg.Lease, cfg.Log),
-		census:     newCensusCache(cfg.Store),
 	}
+	n.counted.Store(&counted{})
 	n.credits = newCredits(cfg.MaxInFlight, n.outbox.capacity, func() { _ = n.scheduler.Force(nudge) })
 	n.wire, n.cutWire = context.WithCancel(context.Background())
 	n.writes, n.abandonWrites = context.WithCancel(context.Background())

@@ -75,9 +75,13 @@ func TestOnePanicHarmsNoMessage(t *testing.T) {
 			{"Claim", "root/processing/scheduler"},
 			{"Orphans", "root/persistence/store/sweeper"},
 			{"Heartbeat", "root/persistence/store/heartbeat"},
+			{"Census", "root/persistence/store/counter"},
 		} {
 			r.setTap(once(test.call))
 			first := r.send(draft("first"))
+			if test.call == "Census" {
+				r.overview(t.Context())
+			}
 			r.awaitFailure(test.actor, supervision.Stop)
 			r.awaitSentOnce(first, r.amongOthers(draft("next")).Message)
 		}

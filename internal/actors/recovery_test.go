@@ -148,3 +148,28 @@ func TestStoreIsSteadyOnlyAfterUnbrokenLease(t *testing.T) {
 		}
 	})
 }
+
+func TestSlowCensusOutlivesThoseWhoAskedForIt(t *testing.T) {
+	t.Parallel()
+	r := startRig(t, harness.SQLite(t))
+	r.awaitSentOnce(r.send(draft("Hello")))
+	impatient, leave := context.WithCancel(t.Context())
+	left := make(chan struct{})
+	r.setTap(func(call, _ string) error {
+		if call == "Census" {
+			leave()
+			<-left
+		}
+		return nil
+	})
+	if overview := r.overview(impatient); !overview.AsOf.IsZero() {
+		t.Errorf("before any count, it is as of %s", overview.AsOf)
+	}
+	close(left)
+	harness.Eventually(t, "the count is finished", func() error {
+		if counts := r.counted.Load().Counts; counts[message.Sent] != 1 {
+			return fmt.Errorf("%v", counts)
+		}
+		return nil
+	})
+}

@@ -193,6 +193,11 @@ func (s tappedStore) Heartbeat(ctx context.Context, node store.Node) (bool, erro
 	return s.Store.Heartbeat(ctx, node)
 }
 
+func (s tappedStore) Census(ctx context.Context) (store.Census, error) {
+	_ = s.rig.call("Census", "")
+	return s.Store.Census(ctx)
+}
+
 func (s tappedStore) Watch(ctx context.Context, heard func(message.Event)) error {
 	_ = s.rig.call("Watch", "")
 	return s.Store.Watch(ctx, heard)

@@ -68,11 +68,11 @@ func run(now time.Time, sequence ...fsm.Event) string {
 	if !m.Deadline.IsZero() {
 		line += " +" + m.Deadline.Sub(now).String()
 	}
-	line += ":"
+	words := []string{line + ":"}
 	for _, effect := range effects {
-		line += " " + describe(effect, now)
+		words = append(words, describe(effect, now))
 	}
-	return line
+	return strings.Join(words, " ")
 }
 
 func describe(effect fsm.Effect, now time.Time) string {
