@@ -13,6 +13,7 @@ type child struct {
 	since      time.Time     // when pid started
 	bound      time.Duration // of the latest backoff
 	timer      *Timer        // ends the backoff
+	directive  Directive     // that it waits under
 	restarting bool          // past its first start
 	gone       bool
 }

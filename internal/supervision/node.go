@@ -145,9 +145,9 @@ func (n *node) failed(pid *PID, failure error, directive Directive) {
 	n.address.system.hook(Event{Kind: Failed, Path: pid.Path(), Err: failure, Directive: directive})
 }
 
-func (n *node) restarted() {
+func (n *node) restarted(directive Directive) {
 	n.mu.Lock()
 	n.restarts++
 	n.mu.Unlock()
-	n.address.system.hook(Event{Kind: Restarted, Path: n.address.path()})
+	n.address.system.hook(Event{Kind: Restarted, Path: n.address.path(), Directive: directive})
 }

@@ -123,7 +123,7 @@ func (s *stage) expectEvents(kind EventKind, want ...string) {
 	for _, event := range s.events {
 		switch {
 		case event.Kind != kind:
-		case kind == Failed:
+		case kind == Failed, kind == Restarted:
 			got = append(got, event.Path+" "+event.Directive.String())
 		default:
 			got = append(got, event.Path)

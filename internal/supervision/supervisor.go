@@ -68,7 +68,7 @@ func (s *supervisor) Receive(c *Context[span], group span) error {
 		if child.start(c) != nil {
 			break
 		}
-		child.node.restarted()
+		child.node.restarted(child.directive)
 	}
 	return nil
 }
@@ -89,6 +89,7 @@ func (s *supervisor) Signal(c *Context[span], signal Signal) error {
 	case policy == Temporary, policy == Transient && (stopped || !how.failed):
 		child.dismiss()
 	case stopped:
+		child.directive = Stop
 		child.timer = c.After(child.nextWait(), span{index, index + 1})
 	case s.afford(how):
 		s.restartGroup(c, index)
@@ -114,7 +115,7 @@ func (s *supervisor) restartGroup(c *Context[span], index int) {
 		if child.node.spec.Restart == Temporary {
 			child.dismiss()
 		} else {
-			child.gone = false
+			child.gone, child.directive = false, Restart
 			child.node.hold()
 		}
 	}

@@ -57,7 +57,7 @@ func TestRestartPolicies(t *testing.T) {
 				s.start(Supervisor{Intensity: generous, Decide: always(tc.directive), Children: []Spec{a.spec(tc.policy)}})
 				a.tell(returning(tc.exit))
 				if tc.restarted {
-					s.expectEvents(Restarted, "root/a")
+					s.expectEvents(Restarted, "root/a "+tc.directive.String())
 					s.expectError(a.ref.Send(returning(nil)), nil)
 				} else {
 					s.expectEvents(Restarted)

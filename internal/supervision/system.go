@@ -14,7 +14,7 @@ type Event struct {
 	Kind      EventKind
 	Path      string
 	Err       error     // the failure, or why the letter is dead; nil for Restarted
-	Directive Directive // for Failed
+	Directive Directive // for Failed, and Restarted: Stop for a replacement, else Restart
 }
 
 // EventKind says what an Event is about.

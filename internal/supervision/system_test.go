@@ -50,7 +50,7 @@ func TestACrashOnTheFirstMessageIsNotAFailedStart(t *testing.T) {
 		a := s.puppet("a")
 		a.tell(returning(errBoom))
 		s.start(Supervisor{Intensity: generous, Children: []Spec{a.spec(Permanent)}})
-		s.expectEvents(Restarted, "root/a")
+		s.expectEvents(Restarted, "root/a restart")
 	})
 }
 
