@@ -27,6 +27,11 @@ var accountReplies = []struct {
 		},
 		advice: "the provider has stopped this account from sending; its console or its support can say why",
 	},
+	{
+		enhanced: []string{"5.7.57"},
+		phrases:  []string{"authentication required", "authentication is required", "authenticate first"},
+		advice:   adviceLogin,
+	},
 }
 
 // fault returns what a negative reply says is wrong with the relay or the account, or nil if it is
@@ -45,7 +50,7 @@ func (r reply) fault(to string) *Fault {
 		return r.blame(Connection, to, "")
 	case r.code == 538 || r.code == 530 && r.mentions("starttls"):
 		return r.blame(Service, to, "set tls=required in the URL")
-	case r.code == 530 || r.code == 534 || r.code == 535 || r.enhanced() == "5.7.57":
+	case r.code == 530 || r.code == 534 || r.code == 535:
 		return r.blame(Service, to, adviceLogin)
 	case r.code == 503:
 		// A complaint about the order of commands says nothing about the message.

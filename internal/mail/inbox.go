@@ -100,7 +100,7 @@ func syncDir(dir string) error {
 	if runtime.GOOS == "windows" {
 		return nil // it cannot sync a folder
 	}
-	d, err := os.Open(dir) //nolint:gosec // the operator names the folder
+	d, err := os.Open(dir)
 	if err != nil {
 		return err
 	}

@@ -38,7 +38,7 @@ func newLogin(user *url.Userinfo, p parameters) (*login, error) {
 	}
 	switch {
 	case *l == login{}:
-		return nil, nil //nolint:nilnil // a relay need not have credentials
+		return nil, nil
 	case !slices.Contains([]string{"", authPlain, authLogin, authCRAMMD5, authXOAUTH2}, l.mechanism):
 		return nil, errors.New("auth must be plain, login, cram-md5 or xoauth2")
 	case l.user == "":

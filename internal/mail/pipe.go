@@ -8,7 +8,7 @@ import (
 // pipeListener is a listener whose connections are pipes. Closing it closes them too.
 type pipeListener struct {
 	incoming chan net.Conn
-	open     context.Context //nolint:containedctx // it is the listener's lifetime
+	open     context.Context
 	close    context.CancelFunc
 }
 

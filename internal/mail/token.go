@@ -32,7 +32,7 @@ var tokenClient = &http.Client{
 // newTokenSource returns nil if no parameter asks for one.
 func newTokenSource(p parameters) (*tokenSource, error) {
 	if !slices.ContainsFunc(oauthParameters, func(name string) bool { return p[name] != "" }) {
-		return nil, nil //nolint:nilnil // most relays take a password
+		return nil, nil
 	}
 	if p["token_url"] == "" || p["client_id"] == "" || p["client_secret"] == "" && p["refresh_token"] == "" {
 		return nil, errors.New("XOAUTH2 with tokens needs token_url, client_id, and client_secret or refresh_token")

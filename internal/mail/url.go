@@ -147,7 +147,7 @@ func tlsConfig(host, caFile string) (*tls.Config, error) {
 	if caFile == "" {
 		return config, nil
 	}
-	certificates, err := os.ReadFile(caFile) //nolint:gosec // the operator names the file
+	certificates, err := os.ReadFile(caFile)
 	if err != nil {
 		return nil, fmt.Errorf("ca_file: %w", err)
 	}

@@ -2,7 +2,7 @@ package relaytest
 
 import (
 	"crypto/hmac"
-	"crypto/md5" //nolint:gosec // CRAM-MD5 is defined on it
+	"crypto/md5"
 	"encoding/base64"
 	"encoding/hex"
 	"slices"
