@@ -8,7 +8,7 @@ import (
 
 // The chart's layout, in pixels.
 const (
-	chartWidth = 720
+	chartWidth = 740
 	margin     = 16
 	barsLeft   = 104
 	longestBar = 440
@@ -27,7 +27,7 @@ func (r *results) chart() string {
 	for _, group := range r.byScenario() {
 		shown, unit := rate, "messages a second"
 		if group[0].scenario.paced {
-			shown, unit = ackP99, "p99 acknowledgement in ms, lower is better"
+			shown, unit = ackP99, "p99 ack in ms, lower is better"
 		}
 		label(margin, ` font-weight="600"`, group[0].heading()+": "+unit)
 		y += rowHeight

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math"
 	"runtime"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -11,33 +12,74 @@ import (
 	"golang.org/x/text/message"
 )
 
+const nothing = "–"
+
 // markdown returns one table for each scenario.
 func (r *results) markdown() string {
 	var page strings.Builder
 	fmt.Fprintf(&page, "%s/%s, %d cores, %s. Each figure is the median of the runs, and every acknowledged message arrived.\n",
 		runtime.GOOS, runtime.GOARCH, runtime.NumCPU(), runtime.Version())
 	page.WriteString("Peak memory is one node's, without mongod. For Postfix it adds up many processes that share pages.\n")
-	row := func(cells ...string) { page.WriteString("| " + strings.Join(cells, " | ") + " |\n") }
 	for _, group := range r.byScenario() {
-		against := group[0].scenario.reference()
-		fmt.Fprintf(&page, "\n### %s\n\n", group[0].heading())
-		row("Subject", "Runs × messages", "Rate /s (range)", "Rate ÷ "+against, "Ack p50 / p99 ms", "Ack p50 ÷ "+against,
-			"To relay p50 / p99 ms", "CPU µs a message, server / mongod", "Peak MiB")
-		page.WriteString("|---" + strings.Repeat("|--:", 8) + "|\n")
-		for _, s := range group {
-			pair := func(a, b figure) string { return number(s.median(a)) + " / " + number(s.median(b)) }
-			rates := s.sorted(rate)
-			row(s.subject.name, fmt.Sprintf("%d × %s", len(s.runs), grouped(s.messages)),
-				fmt.Sprintf("%s (%s–%s)", number(s.median(rate)), number(rates[0]), number(rates[len(rates)-1])),
-				number(r.ratio(s, rate)), pair(ackP50, ackP99), number(r.ratio(s, ackP50)),
-				pair(relayP50, relayP99), pair(serverCPU, storeCPU), number(s.median(memory)))
-		}
+		fmt.Fprintf(&page, "\n### %s\n\n%s", group[0].heading(), table(r.columns(group[0].scenario), group))
 		for _, s := range group {
 			page.WriteString(s.remark(refusals, "requests were refused with 503 and retried"))
 			page.WriteString(s.remark(extraMail, "extra mails reached the relay"))
 		}
 	}
 	return page.String()
+}
+
+type column struct {
+	title string
+	cell  func(*series) string
+}
+
+func (r *results) columns(of scenario) []column {
+	median := func(f figure) func(*series) string {
+		return func(s *series) string { return number(s.median(f)) }
+	}
+	ratio := func(f figure) func(*series) string {
+		return func(s *series) string { return number(r.ratio(s, f)) }
+	}
+	return []column{
+		{"Subject", func(s *series) string { return s.subject.name }},
+		{"Runs × messages", func(s *series) string { return fmt.Sprintf("%d × %s", len(s.runs), grouped(s.messages)) }},
+		{"Rate /s (range)", func(s *series) string {
+			rates := s.sorted(rate)
+			return fmt.Sprintf("%s (%s–%s)", number(s.median(rate)), number(rates[0]), number(rates[len(rates)-1]))
+		}},
+		{"Rate ÷ " + of.reference(), ratio(rate)},
+		{"Ack p50 ms", median(ackP50)},
+		{"Ack p50 ÷ " + of.reference(), ratio(ackP50)},
+		{"Ack p99 ms", median(ackP99)},
+		{"To relay p50 ms", median(relayP50)},
+		{"To relay p99 ms", median(relayP99)},
+		{"CPU µs a message", median(serverCPU)},
+		{"mongod CPU µs", median(storeCPU)},
+		{"Peak MiB", median(memory)},
+	}
+}
+
+// table leaves out the columns that have nothing to show.
+func table(columns []column, rows results) string {
+	lines := make([]string, len(rows)+2)
+	for i, c := range columns {
+		cells := []string{c.title, "--:"}
+		if i == 0 {
+			cells[1] = "---"
+		}
+		for _, s := range rows {
+			cells = append(cells, c.cell(s))
+		}
+		if !slices.ContainsFunc(cells[2:], func(cell string) bool { return cell != nothing }) {
+			continue
+		}
+		for line, cell := range cells {
+			lines[line] += "| " + cell + " "
+		}
+	}
+	return strings.Join(lines, "|\n") + "|\n"
 }
 
 // remark tells of something that should not happen, and that a median could hide.
@@ -53,7 +95,7 @@ func (s *series) remark(f figure, what string) string {
 func number(value float64) string {
 	switch {
 	case value == 0:
-		return "–"
+		return nothing
 	case value < 10:
 		return strconv.FormatFloat(value, 'f', 2, 64)
 	case value < 100:

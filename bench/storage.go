@@ -38,11 +38,22 @@ func newStorage(t harness.TB, s scenario, sub subject) storage {
 	case s.nodes > 0:
 		set := harness.StartReplicaSet(t, 3, cache...)
 		data.uri, data.mongods = set.NewURI(), set.Members
+		for _, member := range set.Members { // so that no initial sync falls in a run
+			member.Await("a member to catch up", func() error { return caughtUp(member) })
+		}
 	case sub.usesMongo():
 		mongod := harness.StartMongod(t, cache...)
 		data.uri, data.mongods = mongod.NewURI(), []*harness.Mongod{mongod}
 	}
 	return data
+}
+
+func caughtUp(member *harness.Mongod) error {
+	hello, err := member.Admin(bson.D{{Key: "hello", Value: 1}})
+	if err == nil && !hello.Lookup("isWritablePrimary").Boolean() && !hello.Lookup("secondary").Boolean() {
+		return errors.New("it is neither primary nor secondary")
+	}
+	return err
 }
 
 func (s *storage) open() (store.Store, error) {

@@ -56,7 +56,7 @@ func (tr trial) run(ctx context.Context, t harness.TB, label string) measurement
 	if tr.scenario.backlog {
 		nodes[0].post(t, "/v1/sending/pause")
 	}
-	before := takeReading(nodes, data)
+	before := settledReading(nodes, data)
 	began, err := offered.run(ctx, tr.endpoints(nodes))
 	check(t, err)
 	if tr.scenario.backlog {
@@ -138,6 +138,21 @@ func takeReading(nodes []node, data *storage) reading {
 		r.store += table[mongod.PID()].own
 	}
 	return r
+}
+
+// settledReading waits, for a few seconds at most, until the programs have
+// finished starting up, so that a run is not charged for that.
+func settledReading(nodes []node, data *storage) reading {
+	const window, quiet, windows = 200 * time.Millisecond, 20 * time.Millisecond, 20
+	now := takeReading(nodes, data)
+	for range windows {
+		time.Sleep(window)
+		before := now
+		if now = takeReading(nodes, data); now.server+now.store-before.server-before.store <= quiet {
+			break
+		}
+	}
+	return now
 }
 
 // showProgress logs a line every few seconds until the returned function is called.

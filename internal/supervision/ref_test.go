@@ -219,3 +219,15 @@ func TestQueueAndSetAgreeWithPlainModels(t *testing.T) {
 		}
 	}
 }
+
+func TestAPoolsMailboxClosesWithItsLastMember(t *testing.T) {
+	play(t, func(s *stage) {
+		p := s.puppet("p")
+		members := Pool("p", 2, p.ref, func() Actor[command] { return p })
+		members[0].Restart, members[1].Restart = Temporary, Temporary
+		s.start(Supervisor{Children: members})
+		p.tell(returning(ErrDone), s.say("still open"), returning(ErrDone))
+		s.expect("stop p: normal", "still open", "stop p: normal")
+		s.expectError(p.ref.Send(s.say("late")), ErrStopped)
+	})
+}
