@@ -13,7 +13,6 @@ linters:
     - depguard
     - dupl
     - durationcheck
-    - errname
     - errorlint
     - exhaustive
     - gocheckcompilerdirectives

@@ -3,6 +3,8 @@ package harness
 import (
 	"os"
 	"path/filepath"
+	"regexp"
+	"strings"
 )
 
 // Stdout returns what every run so far has written to standard output.
@@ -26,11 +28,14 @@ func (p *Process) readLog(name string) string {
 	return string(text)
 }
 
-// tail returns as much of the end of some output as is worth showing.
-func tail(output string) string {
-	const shown = 6 << 10
+var warning = regexp.MustCompile(`(?m)^.*\b(WARN|ERROR)\b.*\n`)
+
+// excerpt returns as much of some output as is worth showing: its end, after any earlier warnings.
+func excerpt(output string) string {
+	const shown, warnings = 3 << 10, 30
 	if len(output) <= shown {
 		return output
 	}
-	return "…" + output[len(output)-shown:]
+	cut := len(output) - shown
+	return strings.Join(warning.FindAllString(output[:cut], warnings), "") + "…" + output[cut:]
 }

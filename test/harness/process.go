@@ -173,7 +173,7 @@ func (p *Process) finish() {
 		p.t.Errorf("%s has a data race:\n%s", p.name(), p.readLog(filepath.Base(report)))
 	}
 	if p.t.Failed() {
-		p.t.Logf("the end of the output of %s %s\n%s%s",
-			p.name(), strings.Join(p.Command.Args, " "), tail(p.Stdout()), tail(p.Stderr()))
+		p.t.Logf("from the output of %s %s\n%s%s",
+			p.name(), strings.Join(p.Command.Args, " "), excerpt(p.Stdout()), excerpt(p.Stderr()))
 	}
 }
