@@ -19,6 +19,9 @@ Each flag is also a variable: --smtp-url is MENSAJERO_SMTP_URL, with spaces betw
 
 // parse reads the arguments and then the environment, and names the command that they ask for.
 func parse(args []string, env *environment) (*commandLine, string, error) {
+	if len(args) > 0 && args[0] == "help" {
+		args = slices.Concat(args[1:], []string{"--help"})
+	}
 	var cli commandLine
 	ctx, err := newParser(&cli, env).Parse(args)
 	if err != nil {
@@ -72,10 +75,7 @@ func withoutArguments(err error, args []string) error {
 		return err
 	}
 	which := "an argument"
-	if i := slices.IndexFunc(args, func(arg string) bool {
-		return strings.TrimSuffix(text, hint) == "unexpected argument "+strconv.Quote(arg) ||
-			strings.TrimSuffix(text, hint) == "unexpected argument "+arg
-	}); i >= 0 {
+	if i := slices.Index(args, strings.TrimPrefix(strings.TrimSuffix(text, hint), "unexpected argument ")); i >= 0 {
 		which = fmt.Sprintf("argument %d", i+1)
 	}
 	return fmt.Errorf("%s is neither a command nor a flag's value%s", which, hint)

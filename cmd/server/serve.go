@@ -10,9 +10,6 @@ import (
 	"time"
 )
 
-// readyWait is how long the banner waits for a store that is slow to answer.
-const readyWait = 2 * time.Second
-
 // serve runs a node until a signal stops it or it fails.
 func serve(c *config, stdout, stderr io.Writer) error {
 	signals := make(chan os.Signal, 2)
@@ -30,9 +27,6 @@ func serve(c *config, stdout, stderr io.Writer) error {
 	s, err := start(c, log)
 	if err != nil {
 		return err
-	}
-	for deadline := time.Now().Add(readyWait); s.node.Ready() != nil && len(signals) == 0 && time.Now().Before(deadline); {
-		time.Sleep(5 * time.Millisecond)
 	}
 	lines.Flush()
 	fmt.Fprint(stdout, banner(c, s.address))

@@ -106,7 +106,7 @@ func (s *service) open(c *config) (err error) {
 	resend.Mount(s.api)
 	s.http = startHTTP(s.listener, s.api, c.tls, s.log)
 	s.log.Info("started", "node", name, "version", release(), "address", s.address.String(), "mail", c.destination())
-	return nil
+	return s.awaitStore()
 }
 
 // stop gives the mail on the wire until drainBy. Meanwhile the API still answers reads, and turns

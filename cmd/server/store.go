@@ -11,9 +11,6 @@ import (
 	"github.com/mensajero/mensajero/internal/store/sqlite"
 )
 
-// formatProbeTimeout is how long a MongoDB that is down delays the start.
-const formatProbeTimeout = time.Second
-
 // openStore fails only for what waiting cannot mend. A store that is down is opened all the same.
 func openStore(c *config) (store.Store, error) {
 	if c.MongoURI == "" {
@@ -23,16 +20,27 @@ func openStore(c *config) (store.Store, error) {
 		}
 		return db, nil
 	}
-
 	db, err := mongodb.Open(c.MongoURI)
 	if err != nil {
 		return nil, fmt.Errorf("--mongo-uri: %w", err)
 	}
-	ctx, cancel := context.WithTimeout(context.Background(), formatProbeTimeout)
-	defer cancel()
-	if _, err := db.Check(ctx); errors.Is(err, store.ErrNewerFormat) {
-		_ = db.Close(ctx)
-		return nil, fmt.Errorf("--mongo-uri: %w", store.ErrNewerFormat)
-	}
 	return db, nil
+}
+
+// awaitStore gives the node a moment to become ready, so that a request that follows the banner
+// works. A store that is still down is no error, unless it holds a newer release's data, which
+// only MongoDB can have kept from openStore.
+func (s *service) awaitStore() error {
+	const wait, probe = 2 * time.Second, time.Second
+	for deadline := time.Now().Add(wait); time.Now().Before(deadline); time.Sleep(5 * time.Millisecond) {
+		if s.node.Ready() == nil {
+			return nil
+		}
+	}
+	ctx, cancel := context.WithTimeout(context.Background(), probe)
+	defer cancel()
+	if _, err := s.store.Nodes(ctx, 0); errors.Is(err, store.ErrNewerFormat) {
+		return fmt.Errorf("--mongo-uri: %w", store.ErrNewerFormat)
+	}
+	return nil
 }
