@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"io/fs"
 	"strings"
 	"time"
 
@@ -12,7 +11,6 @@ import (
 	"go.mongodb.org/mongo-driver/v2/mongo/options"
 	"go.mongodb.org/mongo-driver/v2/mongo/readconcern"
 	"go.mongodb.org/mongo-driver/v2/mongo/readpref"
-	"go.mongodb.org/mongo-driver/v2/mongo/writeconcern"
 	"go.mongodb.org/mongo-driver/v2/x/mongo/driver/connstring"
 
 	"github.com/mensajero/mensajero/internal/store"
@@ -28,7 +26,7 @@ const (
 type address struct{ uri, database string }
 
 func parseAddress(uri string) (address, error) {
-	// The driver looks up an SRV name while it parses, so that form's options wait for connect.
+	// The driver looks up an SRV name while it parses, so that form's options wait for newClient.
 	offline := uri
 	if rest, srv := strings.CutPrefix(uri, "mongodb+srv://"); srv {
 		rest, _, _ = strings.Cut(rest, "?")
@@ -49,18 +47,16 @@ func parseAddress(uri string) (address, error) {
 
 // badURI replaces the driver's error, which can quote the URI.
 func badURI(err error) error {
-	reason := "the MongoDB URI is not valid: write it as mongodb://user:password@host:27017/database?option=value, " +
-		"check its options, and percent-encode any of : / ? # @ % in the password"
-	if _, file := errors.AsType[*fs.PathError](err); file {
-		reason = "a certificate or key file that the MongoDB URI names cannot be read"
-	} else if unreachable := whyUnreachable(err); unreachable != "" {
-		return &store.Failure{Reason: unreachable}
+	if reason := whyUnreachable(err); reason != "" {
+		return &store.Failure{Reason: reason}
 	}
-	return &store.Failure{Refused: true, Reason: reason}
+	return &store.Failure{Refused: true, Reason: "the MongoDB URI is not valid: write it as " +
+		"mongodb://user:password@host:27017/database?option=value, check its options and that the files they name " +
+		"can be read, and percent-encode any of : / ? # @ % in the password"}
 }
 
-// connect makes a client. The URI cannot weaken durability or send reads to a secondary.
-func (a address) connect(ctx context.Context) (*database, error) {
+// newClient makes a client. The URI cannot send its reads to a secondary.
+func (a address) newClient(ctx context.Context) (*mongo.Client, error) {
 	// The driver's SRV look-up takes no context; the resolver's own time-outs end this goroutine.
 	parsed := make(chan *options.ClientOptions, 1)
 	go func() {
@@ -70,13 +66,10 @@ func (a address) connect(ctx context.Context) (*database, error) {
 	case <-ctx.Done():
 		return nil, ctx.Err()
 	case settings := <-parsed:
-		client, err := mongo.Connect(settings.
-			SetWriteConcern(&writeconcern.WriteConcern{W: writeconcern.WCMajority, Journal: new(true)}).
-			SetReadConcern(readconcern.Local()).
-			SetReadPreference(readpref.Primary()))
+		client, err := mongo.Connect(settings.SetReadConcern(readconcern.Local()).SetReadPreference(readpref.Primary()))
 		if err != nil {
 			return nil, badURI(err)
 		}
-		return newDatabase(client, a.database), nil
+		return client, nil
 	}
 }

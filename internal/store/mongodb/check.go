@@ -14,10 +14,14 @@ import (
 
 // Check describes the server, or says what would keep a node from using it. It writes nothing.
 func (s *Store) Check(ctx context.Context) (description string, err error) {
-	_, err = s.connected(ctx, func(db *database) (err error) {
+	if err := s.await(ctx); err != nil {
+		return "", err
+	}
+	defer func() { <-s.turn }()
+	db, err := s.connect(ctx)
+	if err == nil {
 		description, err = db.describe(ctx)
-		return err
-	})
+	}
 	return description, failure(ctx, err)
 }
 
@@ -25,11 +29,7 @@ func (db *database) describe(ctx context.Context) (string, error) {
 	if _, err := db.readSettings(ctx); err != nil {
 		return "", err
 	}
-	server, err := db.hello(ctx)
-	if err != nil {
-		return "", err
-	}
-	if err := db.checkPrivileges(ctx, !server.standalone()); err != nil {
+	if err := db.checkPrivileges(ctx); err != nil {
 		return "", err
 	}
 	var build struct {
@@ -38,7 +38,7 @@ func (db *database) describe(ctx context.Context) (string, error) {
 	if err := db.messages.Database().RunCommand(ctx, bson.M{"buildInfo": 1}).Decode(&build); err != nil {
 		return "", err
 	}
-	kind := "sharded cluster"
+	server, kind := db.server, "sharded cluster"
 	if server.standalone() {
 		kind = "standalone"
 	} else if server.SetName != "" {
@@ -64,7 +64,7 @@ func (p privilege) allows(action string, on *mongo.Collection) bool {
 		(slices.Contains(p.Actions, action) || slices.Contains(p.Actions, "anyAction"))
 }
 
-func (db *database) checkPrivileges(ctx context.Context, watches bool) error {
+func (db *database) checkPrivileges(ctx context.Context) error {
 	var status struct {
 		Info struct {
 			Users      []bson.Raw  `bson:"authenticatedUsers"`
@@ -88,7 +88,7 @@ func (db *database) checkPrivileges(ctx context.Context, watches bool) error {
 	for _, action := range []string{"find", "insert", "update", "remove", "createIndex"} {
 		need(action, db.messages, db.chunks, db.checks, db.nodes, db.settings)
 	}
-	if watches {
+	if !db.server.standalone() {
 		need("changeStream", db.messages)
 	}
 	if len(missing) > 0 {

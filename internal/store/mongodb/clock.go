@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"go.mongodb.org/mongo-driver/v2/bson"
+	"go.mongodb.org/mongo-driver/v2/mongo"
 )
 
 // promptAnswer is the longest round trip whose reading of the server's clock is always trusted.
@@ -45,14 +46,19 @@ type greeting struct {
 	Message string `bson:"msg"`
 }
 
-func (g *greeting) standalone() bool { return g.SetName == "" && g.Message == "" }
+func (g greeting) standalone() bool { return g.SetName == "" && g.Message == "" }
 
-// hello asks the primary what it is, and sets the clock by its answer.
-func (db *database) hello(ctx context.Context) (answer greeting, err error) {
+func greet(ctx context.Context, client *mongo.Client) (answer greeting, err error) {
+	err = client.Database("admin").RunCommand(ctx, bson.M{"hello": 1}).Decode(&answer)
+	return answer, err
+}
+
+// setClock greets the primary, and sets the clock by its answer.
+func (db *database) setClock(ctx context.Context) (greeting, error) {
 	asked := time.Now()
-	if err := db.messages.Database().RunCommand(ctx, bson.M{"hello": 1}).Decode(&answer); err != nil {
-		return answer, err
+	answer, err := greet(ctx, db.client)
+	if err == nil {
+		db.clock.observe(answer.LocalTime, asked, time.Now())
 	}
-	db.clock.observe(answer.LocalTime, asked, time.Now())
-	return answer, nil
+	return answer, err
 }

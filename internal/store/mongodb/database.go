@@ -9,6 +9,7 @@ import (
 	"go.mongodb.org/mongo-driver/v2/mongo"
 	"go.mongodb.org/mongo-driver/v2/mongo/options"
 	"go.mongodb.org/mongo-driver/v2/mongo/readconcern"
+	"go.mongodb.org/mongo-driver/v2/mongo/writeconcern"
 
 	"github.com/mensajero/mensajero/internal/store"
 )
@@ -16,6 +17,7 @@ import (
 // database is a client and the collections of format 1.
 type database struct {
 	client *mongo.Client
+	server greeting
 	clock  clock
 
 	messages, chunks, checks, nodes, settings *mongo.Collection
@@ -23,9 +25,16 @@ type database struct {
 	durable *mongo.Collection
 }
 
-func newDatabase(client *mongo.Client, name string) *database {
-	db := client.Database(name)
+func newDatabase(client *mongo.Client, name string, server greeting) *database {
+	concern := &writeconcern.WriteConcern{W: writeconcern.WCMajority, Journal: new(true)}
+	if server.standalone() {
+		// Asked for a majority, MongoDB 8.0 leaves the wait for the journal to replication, which a
+		// standalone server does not have: it would answer first, and lose the write in a crash.
+		concern.W = 1
+	}
+	db := client.Database(name, options.Database().SetWriteConcern(concern))
 	return &database{
+		server:   server,
 		client:   client,
 		messages: db.Collection("messages"),
 		durable:  db.Collection("messages", options.Collection().SetReadConcern(readconcern.Majority())),
@@ -115,7 +124,7 @@ func (db *database) prepare(ctx context.Context) error {
 			return err
 		}
 	}
-	_, err = db.hello(ctx)
+	_, err = db.setClock(ctx)
 	return err
 }
 

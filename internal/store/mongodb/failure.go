@@ -19,6 +19,7 @@ import (
 const (
 	codeUnauthorized   = 13
 	codeAuthentication = 18
+	codeTimeLimit      = 50
 	codeDuplicateKey   = 11000
 	codeOutOfDisk      = 14031
 )
@@ -49,7 +50,7 @@ func failure(ctx context.Context, err error) error {
 	if reason := whyNoPrimary(err); reason != "" {
 		return &store.Failure{Reason: reason, Cause: cause}
 	}
-	if ctx.Err() != nil || mongo.IsTimeout(err) {
+	if ctx.Err() != nil || mongo.IsTimeout(err) || hasCode(err, codeTimeLimit) {
 		// The server and the driver give up a little before the context's own deadline.
 		return store.Interrupted(errors.Join(cause, context.DeadlineExceeded))
 	}

@@ -1,14 +1,16 @@
 // Package mongodb is the store in a MongoDB database: a standalone server, or a replica set that
 // several nodes share.
 //
-// Every write waits for a majority's journals and touches one document at a time, so none needs a
-// transaction. The package knows nothing of actors, HTTP or SMTP.
+// Every write waits for the journal, on a majority of a replica set, and touches one document at a
+// time, so none needs a transaction. The package knows nothing of actors, HTTP or SMTP.
 package mongodb
 
 import (
 	"context"
 	"sync/atomic"
 	"time"
+
+	"go.mongodb.org/mongo-driver/v2/mongo"
 
 	"github.com/mensajero/mensajero/internal/store"
 )
@@ -20,11 +22,11 @@ const goodbyeTimeout = time.Second
 type Store struct {
 	address address
 
-	// turn holds a value while someone connects, prepares or closes. It guards db and closed.
+	// turn holds a value while someone connects, prepares or closes. It guards client and closed.
 	turn   chan struct{}
-	db     *database
+	client *mongo.Client
 	closed bool
-	// prepared is db, once its format is checked and its indexes exist.
+	// prepared is the database, once its format is checked and its indexes exist.
 	prepared atomic.Pointer[database]
 }
 
@@ -56,33 +58,39 @@ func (s *Store) prepare(ctx context.Context) (*database, error) {
 	if db := s.prepared.Load(); db != nil {
 		return db, nil
 	}
-	return s.connected(ctx, func(db *database) error {
-		if s.prepared.Load() != nil {
-			return nil
-		}
-		if err := db.prepare(ctx); err != nil {
-			return err
-		}
-		s.prepared.Store(db)
-		return nil
-	})
-}
-
-// connected runs work alone, on a database that may not be prepared.
-func (s *Store) connected(ctx context.Context, work func(*database) error) (db *database, err error) {
 	if err := s.await(ctx); err != nil {
 		return nil, err
 	}
 	defer func() { <-s.turn }()
+	if db := s.prepared.Load(); db != nil {
+		return db, nil
+	}
+	db, err := s.connect(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if err := db.prepare(ctx); err != nil {
+		return nil, err
+	}
+	s.prepared.Store(db)
+	return db, nil
+}
+
+// connect returns the database as it is, which may be unprepared. The caller has the turn.
+func (s *Store) connect(ctx context.Context) (db *database, err error) {
 	if s.closed {
 		return nil, store.ErrClosed
 	}
-	if s.db == nil {
-		if s.db, err = s.address.connect(ctx); err != nil {
+	if s.client == nil {
+		if s.client, err = s.address.newClient(ctx); err != nil {
 			return nil, err
 		}
 	}
-	return s.db, work(s.db)
+	server, err := greet(ctx, s.client)
+	if err != nil {
+		return nil, err
+	}
+	return newDatabase(s.client, s.address.database, server), nil
 }
 
 func (s *Store) await(ctx context.Context) error {
@@ -103,13 +111,13 @@ func (s *Store) Close(ctx context.Context) error {
 		return err
 	}
 	defer func() { <-s.turn }()
-	db := s.db
-	s.db, s.closed = nil, true
+	client := s.client
+	s.client, s.closed = nil, true
 	s.prepared.Store(nil)
-	if db == nil {
+	if client == nil {
 		return nil
 	}
 	ctx, cancel := context.WithTimeout(ctx, goodbyeTimeout)
 	defer cancel()
-	return failure(ctx, db.client.Disconnect(ctx))
+	return failure(ctx, client.Disconnect(ctx))
 }

@@ -21,7 +21,7 @@ type nodeDocument struct {
 }
 
 // Heartbeat implements store.Store. It also sets the clock, and notices a database that a newer
-// release has taken over or that someone has dropped.
+// release has taken over, that someone has dropped, or whose server has joined a replica set.
 func (s *Store) Heartbeat(ctx context.Context, node store.Node) (paused bool, err error) {
 	return call(ctx, s, func(db *database) (bool, error) {
 		settings, err := db.readSettings(ctx)
@@ -31,8 +31,12 @@ func (s *Store) Heartbeat(ctx context.Context, node store.Node) (paused bool, er
 		if err != nil {
 			return false, err
 		}
-		if _, err := db.hello(ctx); err != nil {
+		server, err := db.setClock(ctx)
+		if err != nil {
 			return false, err
+		}
+		if server.standalone() != db.server.standalone() {
+			s.prepared.Store(nil) // the next call chooses the write concern again
 		}
 		node.HeartbeatAt = db.clock.now()
 		_, err = db.nodes.ReplaceOne(ctx, bson.M{"_id": node.Name}, nodeDocument(node), options.Replace().SetUpsert(true))

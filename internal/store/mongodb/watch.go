@@ -33,9 +33,7 @@ func (s *Store) Watch(ctx context.Context, heard func(message.Event)) error {
 	if err != nil {
 		return failure(ctx, err)
 	}
-	if server, err := db.hello(ctx); err != nil {
-		return failure(ctx, err)
-	} else if server.standalone() {
+	if db.server.standalone() {
 		return store.ErrNoWatch
 	}
 	w := watcher{db: db, heard: heard, answeredAt: time.Now()}
@@ -78,7 +76,7 @@ func (w *watcher) follow(ctx context.Context) error {
 	}
 	opening, cancel := context.WithTimeout(ctx, silenceLimit)
 	defer cancel()
-	stream, err := w.db.messages.Watch(opening, eventsOnly, settings)
+	stream, err := w.db.durable.Watch(opening, eventsOnly, settings)
 	if err != nil {
 		return err
 	}

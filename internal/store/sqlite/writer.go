@@ -207,6 +207,7 @@ func (w *writer) close(ctx context.Context) error {
 		return nil
 	}
 	w.closed = true
+	w.prepared.Store(false) // so that reads come here too, and hear that the store is closed
 	var err error
 	for _, statement := range w.statements {
 		err = errors.Join(err, statement.Close())

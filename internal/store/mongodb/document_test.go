@@ -1,0 +1,135 @@
+package mongodb
+
+import (
+	"encoding/json"
+	"os"
+	"strings"
+	"testing"
+	"time"
+
+	"go.mongodb.org/mongo-driver/v2/bson"
+
+	"github.com/mensajero/mensajero/internal/message"
+	"github.com/mensajero/mensajero/internal/store"
+	"github.com/mensajero/mensajero/internal/store/storetest"
+	"github.com/mensajero/mensajero/test/harness"
+)
+
+// If this fails, stores already written can no longer be read: the change needs a new format.
+func TestDocumentsAreInFormat1(t *testing.T) {
+	written, err := bson.MarshalExtJSON(storedMessage(new(storetest.Complete()), time.Time{}), false, false)
+	must(t, err)
+	golden, err := os.ReadFile("testdata/complete.json")
+	must(t, err)
+	var got, want map[string]any
+	must(t, json.Unmarshal(written, &got))
+	must(t, json.Unmarshal(golden, &want))
+	storetest.WantEqual(t, "the document", got, want)
+}
+
+func TestDocuments(t *testing.T) {
+	t.Parallel()
+	uri := harness.MongoURI(t)
+	backend := reusing(t, uri)
+	for name, test := range map[string]func(*testing.T, fixture){
+		"a refused document spares its neighbours": testRefusedDocuments,
+		"a damaged message holds up no other":      testDamage,
+		"an update outlasts a prompt claim":        testAppliedThenClaimed,
+		"ownerless content is swept":               testOwnerless,
+		"content leaves with its message":          testContentLeaves,
+		"a large store derives one count":          testDerivedCount,
+		"queries read only what they return":       testPlans,
+		"the server hears a search's deadline":     testSearchDeadline,
+		"leases are on the database's clock":       testLeaseClock,
+	} {
+		t.Run(name, func(t *testing.T) {
+			backend.Empty(t)
+			test(t, prepared(t, uri))
+		})
+	}
+}
+
+func (f fixture) command(command bson.D) bson.Raw {
+	f.T.Helper()
+	reply, err := f.db.messages.Database().RunCommand(f.T.Context(), command).Raw()
+	f.Must(err)
+	return reply
+}
+
+func (f fixture) set(id string, fields bson.M) {
+	f.T.Helper()
+	_, err := f.db.messages.UpdateByID(f.T.Context(), id, bson.M{"$set": fields})
+	f.Must(err)
+}
+
+func testRefusedDocuments(t *testing.T, f fixture) {
+	held := storetest.Samples(message.Sending, 4)
+	f.Insert(held...)
+	validate := func(rule bson.M) {
+		f.command(bson.D{{Key: "collMod", Value: "messages"}, {Key: "validator", Value: rule}})
+	}
+	validate(bson.M{"attempts": bson.M{"$lt": 99}})
+	defer validate(bson.M{})
+
+	// In each list: one too large to send, a good one, one that the server refuses, and another good one.
+	huge := []message.Entry{{Detail: strings.Repeat("x", maxDocument)}}
+	batch := store.Batch{Inserts: storetest.Samples(message.Queued, 4)}
+	for _, in := range held {
+		batch.Updates = append(batch.Updates, storetest.Sent(in.Record))
+	}
+	batch.Inserts[0].History, batch.Inserts[2].Attempts = huge, 99
+	batch.Updates[0].Progress.History, batch.Updates[2].Progress.Attempts = huge, 99
+	receipt := f.Commit(batch)
+	for i, bad := range []bool{true, false, true, false} {
+		if (receipt.Inserts[i].Err != nil) != bad || (receipt.Updates[i] != nil) != bad {
+			t.Errorf("item %d: the insert gave %v and the update %v", i, receipt.Inserts[i].Err, receipt.Updates[i])
+		}
+	}
+	counts := f.Census().Counts
+	storetest.WantEqual(t, "queued and sent", []int64{counts[message.Queued], counts[message.Sent]}, []int64{2, 2})
+}
+
+func testDamage(t *testing.T, f fixture) {
+	mistyped, hollow, whole := storetest.Sample(message.Queued), storetest.Large(message.Queued, 600_000), storetest.Sample(message.Queued)
+	f.Insert(mistyped, hollow, whole)
+	f.set(mistyped.ID, bson.M{"subject": 7})
+	_, err := f.db.chunks.DeleteOne(t.Context(), bson.M{})
+	must(t, err)
+
+	if claimed := f.Claim(2); len(claimed) != 1 || claimed[0].ID != whole.ID {
+		t.Errorf("claimed %d messages, want only the whole one", len(claimed))
+	}
+	_, getErr := f.Store.Get(t.Context(), mistyped.ID)
+	_, listErr := f.Store.List(t.Context(), store.Query{Limit: 9})
+	_, contentErr := f.Store.Content(t.Context(), hollow.ID)
+	for _, err := range []error{getErr, listErr, contentErr} {
+		wantReason(t, err, true, "is damaged")
+	}
+}
+
+// Another node may claim a message between the update that made it due and the read that explains
+// a neighbour's miss. Repeating the update after a claim shows that read the same state.
+func testAppliedThenClaimed(_ *testing.T, f fixture) {
+	in := storetest.Sample(message.Failed)
+	f.Insert(in)
+	in.Retry(message.NewStamp("a", in.CreatedAt))
+	retry := store.Batch{Updates: []store.Update{{Version: in.Version(), Next: store.NewToken(), Progress: in.Progress}}}
+	f.Apply(retry)
+	claimed := f.Claim(1)[0]
+	f.Apply(retry)
+	f.WantStored(claimed)
+}
+
+func testDerivedCount(t *testing.T, f fixture) {
+	want := store.NewCensus().Counts
+	for _, step := range []struct {
+		status message.Status
+		n      int
+	}{{message.Failed, 4}, {message.Sent, 4}, {message.Queued, 7}, {message.Sent, 5}} {
+		f.Insert(storetest.Samples(step.status, step.n)...)
+		want[step.status] += int64(step.n)
+		got, err := f.db.counts(t.Context(), 6, 5)
+		must(t, err)
+		storetest.WantEqual(t, "the counts", got, want)
+	}
+}

@@ -1,0 +1,168 @@
+package mongodb
+
+import (
+	"context"
+	"errors"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"go.mongodb.org/mongo-driver/v2/bson"
+
+	"github.com/mensajero/mensajero/internal/message"
+	"github.com/mensajero/mensajero/internal/store"
+	"github.com/mensajero/mensajero/internal/store/storetest"
+	"github.com/mensajero/mensajero/test/harness"
+)
+
+// wantReason checks a failure's kind and words, and that it shows no secret, host or message.
+func wantReason(t *testing.T, err error, refused bool, part string) {
+	t.Helper()
+	reason := storetest.WantFailure(t, err, refused).Error()
+	if !strings.Contains(reason, part) {
+		t.Errorf("the reason is %q, want %q in it", reason, part)
+	}
+	for _, private := range []string{"hunter2", "127.0.0.1", "example.org", "receipt"} {
+		if strings.Contains(reason, private) {
+			t.Errorf("the reason %q shows %q", reason, private)
+		}
+	}
+}
+
+// wantAllToTimeOut makes every call at once, each of which must end with its context.
+func wantAllToTimeOut(t *testing.T, s store.Store) {
+	t.Helper()
+	ctx, cancel := context.WithTimeout(t.Context(), 300*time.Millisecond)
+	defer cancel()
+	calls := storetest.Calls(s)
+	errs := make(chan error, len(calls))
+	var running sync.WaitGroup
+	for _, call := range calls {
+		running.Go(func() { errs <- call(ctx) })
+	}
+	running.Wait()
+	for range calls {
+		wantReason(t, <-errs, false, "")
+	}
+}
+
+func TestAnOutageIsWaitedOut(t *testing.T) {
+	t.Parallel()
+	mongod := harness.StartMongod(t)
+	uri := mongod.NewURI()
+	f := prepared(t, uri)
+	kept := storetest.Large(message.Sending, 100_000)
+	f.Insert(kept)
+	sent := storetest.Sent(kept.Record)
+	f.Apply(store.Batch{Updates: []store.Update{sent}})
+	kept.Token, kept.Progress = sent.Next, sent.Progress
+	mongod.Kill() // at once, so that only the journal has those writes
+
+	wantAllToTimeOut(t, f.Store)
+	latecomer := open(t, uri+"?serverSelectionTimeoutMS=1000")
+	harness.Eventually(t, "word of the refused connection", func() error {
+		_, err := latecomer.Check(t.Context())
+		if wantReason(t, err, false, "cannot be reached"); !strings.Contains(err.Error(), "nothing takes connections") {
+			return err
+		}
+		return nil
+	})
+
+	mongod.Restart()
+	awaitHealth(t, latecomer)
+	awaitHealth(t, f.Store)
+	f.WantStored(kept.Record)
+
+	mongod.Freeze()
+	wantAllToTimeOut(t, f.Store)
+	must(t, latecomer.Close(t.Context()))
+	mongod.Thaw()
+	awaitHealth(t, f.Store)
+	f.Insert(storetest.Sample(message.Queued))
+}
+
+func awaitHealth(t *testing.T, s store.Store) {
+	t.Helper()
+	harness.Eventually(t, "a heartbeat", func() error { return storetest.Calls(s)["Heartbeat"](t.Context()) })
+}
+
+func TestANewerFormatIsRefused(t *testing.T) {
+	t.Parallel()
+	uri := harness.MongoURI(t)
+	f := prepared(t, uri)
+	_, err := f.db.settings.UpdateOne(t.Context(), theSettings, bson.M{"$set": bson.M{"format": 2}})
+	must(t, err)
+
+	// A running node hears at its next heartbeat; a new one at its first call.
+	_, runningErr := f.Store.Heartbeat(t.Context(), store.Node{Name: "a"})
+	_, checkErr := open(t, uri).Check(t.Context())
+	errs := []error{runningErr, checkErr}
+	for _, s := range []store.Store{f.Store, open(t, uri)} {
+		for _, call := range storetest.Calls(s) {
+			errs = append(errs, call(t.Context()))
+		}
+	}
+	for _, err := range errs {
+		if wantReason(t, err, true, "format 2"); !errors.Is(err, store.ErrNewerFormat) {
+			t.Errorf("got %v, want ErrNewerFormat", err)
+		}
+	}
+
+	// A database that is dropped under a running node is prepared again.
+	must(t, f.db.messages.Database().Drop(t.Context()))
+	awaitHealth(t, f.Store)
+	must(t, f.db.messages.Database().Drop(t.Context()))
+	awaitHealth(t, f.Store)
+	f.Insert(storetest.Sample(message.Queued))
+	storetest.WantEqual(t, "messages claimed through an index", len(f.Claim(9)), 1)
+}
+
+func TestAccessControl(t *testing.T) {
+	t.Parallel()
+	mongod := harness.StartMongod(t, "--auth")
+	_, err := mongod.Admin(bson.D{{Key: "createUser", Value: "root"}, {Key: "pwd", Value: "hunter2"}, {Key: "roles", Value: bson.A{"root"}}})
+	must(t, err)
+	as := func(credentials string) *Store { return open(t, "mongodb://"+credentials+mongod.Address+"/mail") }
+	root, err := open(t, "mongodb://root:hunter2@"+mongod.Address+"/mail?authSource=admin").connect(t.Context())
+	must(t, err)
+	admin := fixture{Tester: storetest.Tester{T: t}, db: root}
+	admin.command(bson.D{{Key: "createRole", Value: "least"}, {Key: "roles", Value: bson.A{}}, {Key: "privileges", Value: []bson.M{{
+		"resource": bson.M{"db": "mail", "collection": ""},
+		"actions":  bson.A{"find", "insert", "update", "remove", "createIndex"},
+	}}}})
+	for _, role := range []string{"read", "least", "readWrite"} {
+		admin.command(bson.D{{Key: "createUser", Value: role}, {Key: "pwd", Value: "hunter2"}, {Key: "roles", Value: bson.A{role}}})
+	}
+
+	for _, refusal := range []struct{ credentials, check, commit string }{
+		{"", "did not authorise", "did not authorise"},
+		{"least:not-hunter2@", "password", "password"},
+		{"read:hunter2@", "(insert, update, remove, createIndex)", "did not authorise"},
+	} {
+		s := as(refusal.credentials)
+		_, err := s.Check(t.Context())
+		wantReason(t, err, true, refusal.check)
+		wantReason(t, storetest.Calls(s)["Commit"](t.Context()), true, refusal.commit)
+	}
+
+	least := as("least:hunter2@")
+	for _, s := range []*Store{least, as("readWrite:hunter2@")} {
+		if description, err := s.Check(t.Context()); !strings.HasSuffix(description, "standalone, database mail") {
+			t.Errorf("Check gave %q, %v", description, err)
+		}
+	}
+	made, err := root.messages.Database().ListCollectionNames(t.Context(), bson.M{})
+	must(t, err)
+	storetest.WantEqual(t, "collections made by Check", len(made), 0)
+	for name, call := range storetest.Calls(least) {
+		if err := call(t.Context()); err != nil && !errors.Is(err, store.ErrNotFound) {
+			t.Errorf("with the least privileges, %s gave %v", name, err)
+		}
+	}
+	testContentLeaves(t, fixture{Tester: storetest.Tester{T: t, Store: least}, db: root})
+
+	// The server's refusal of a write quotes the command, with the message in it.
+	admin.command(bson.D{{Key: "updateUser", Value: "least"}, {Key: "roles", Value: bson.A{"read"}}})
+	wantReason(t, storetest.Calls(least)["Commit"](t.Context()), true, "did not authorise")
+}

@@ -1,0 +1,72 @@
+package mongodb
+
+import (
+	"context"
+	"slices"
+	"testing"
+	"time"
+
+	"go.mongodb.org/mongo-driver/v2/bson"
+
+	"github.com/mensajero/mensajero/internal/message"
+	"github.com/mensajero/mensajero/internal/store"
+	"github.com/mensajero/mensajero/internal/store/storetest"
+)
+
+func testPlans(t *testing.T, f fixture) {
+	const few = 5
+	now := time.Now()
+	all := slices.Concat(storetest.Samples(message.Sent, 150), storetest.Samples(message.Queued, 150),
+		storetest.Samples(message.Sending, few), storetest.Samples(message.Failed, 150))
+	for i := range all {
+		all[i].Key, all[i].ExpiresAt = all[i].ID, now.Add(time.Hour)
+	}
+	f.Insert(all...)
+	pageOf := func(statuses ...message.Status) search {
+		return page(store.Query{Filter: store.Filter{Statuses: statuses}, After: all[400].ID, Limit: few})
+	}
+
+	for name, test := range map[string]struct {
+		search
+		want int
+	}{
+		"page":              {pageOf(), few},
+		"page of a status":  {pageOf(message.Sent), few},
+		"page of statuses":  {pageOf(message.Sent, message.Queued, message.Failed), few},
+		"page of no match":  {pageOf(message.Canceled), 0},
+		"due":               {due(message.Normal, now.Add(time.Minute), few), few},
+		"none due":          {due(message.Normal, now.Add(-time.Hour), few), 0},
+		"first due":         {firstDue(message.Normal), 1},
+		"longest held":      {longestHeld(), 1},
+		"orphans":           {orphans(now, 100), 0},
+		"past their expiry": {pastExpiry(now, 100), 0},
+		"past their age":    {pastAge(now, time.Hour, 100), 0},
+		"finished":          {finished(now.Add(-time.Hour), 100), 0},
+		"keys":              {keysOf([]*newcomer{{Insert: &all[9]}, {Insert: &all[200]}}), 2},
+		"ids":               {withIDs([]string{all[9].ID, all[200].ID}), 2},
+	} {
+		plan := f.command(bson.D{{Key: "explain", Value: test.command(f.db.messages)}, {Key: "verbosity", Value: "executionStats"}})
+		stat := func(name string) int { return int(plan.Lookup("executionStats", name).AsInt64()) }
+		if returned, keys, read := stat("nReturned"), stat("totalKeysExamined"), stat("totalDocsExamined"); returned != test.want || max(keys, read) > 2*few {
+			t.Errorf("%s: read %d keys and %d documents to return %d, want %d", name, keys, read, returned, test.want)
+		}
+	}
+
+	// Only waiting messages are in the indexes that are for them.
+	for _, index := range []string{byDue, byAge, byExpiry} {
+		entries, err := search{index: index, filter: bson.M{}, limit: len(all)}.heads(t.Context(), f.db.messages)
+		must(t, err)
+		storetest.WantEqual(t, "entries in "+index, len(entries), 150)
+	}
+}
+
+func testSearchDeadline(t *testing.T, f fixture) {
+	f.command(bson.D{{Key: "profile", Value: 2}})
+	ctx, cancel := context.WithTimeout(t.Context(), time.Hour)
+	defer cancel()
+	_, err := f.Store.List(ctx, store.Query{Filter: store.Filter{Address: "nobody@example.org"}, Limit: 1})
+	must(t, err)
+	f.command(bson.D{{Key: "profile", Value: 0}})
+	bounded := bson.M{"command.filter.addresses": exists, "command.maxTimeMS": exists}
+	must(t, f.db.messages.Database().Collection("system.profile").FindOne(t.Context(), bounded).Err())
+}

@@ -1,0 +1,87 @@
+// Package storetest is the conformance suite and the benchmarks that every store.Store runs.
+//
+// It knows a store only through that interface. What is particular to one database, such as its
+// query plans and its ways of failing, is tested beside that store.
+package storetest
+
+import (
+	"context"
+	"testing"
+
+	"github.com/mensajero/mensajero/internal/store"
+)
+
+// Backend is a kind of store.
+type Backend struct {
+	// Empty makes a place with no data, and returns a function that opens a store there.
+	Empty func(testing.TB) (open func() (store.Store, error))
+	// Watches is whether the store has a change stream.
+	Watches bool
+}
+
+// Run checks that the backend's stores keep the promises of store.Store. Its tests run one by one.
+func Run(t *testing.T, backend Backend) {
+	watch := testNoWatch
+	if backend.Watches {
+		watch = testWatch
+	}
+	for _, test := range []struct {
+		name string
+		run  func(*testing.T, *subject)
+	}{
+		{"every field comes back", testRoundTrip},
+		{"content of any size comes back", testContentSizes},
+		{"a repeated insert changes nothing", testRepeatedInsert},
+		{"a key admits one message", testKeys},
+		{"racing keys admit one message", testKeyRace},
+		{"a bad item spares its neighbours", testBadItems},
+		{"an update needs the token", testUpdate},
+		{"racing updates have one winner", testUpdateRace},
+		{"a delete needs the token", testDelete},
+		{"a claim takes what is due", testClaim},
+		{"a claim is bounded", testClaimBounds},
+		{"racing claims share a backlog", testClaimRace},
+		{"a lapsed lease makes an orphan", testLeases},
+		{"a renewal reports lost claims", testRenew},
+		{"old and late messages expire", testExpired},
+		{"retention takes only finished messages", testPurge},
+		{"filters and pages", testList},
+		{"the census follows every write", testCensus},
+		{"nodes and the pause", testNodes},
+		{"a restart keeps everything", testRestart},
+		{"an ended context fails every call", testEndedContext},
+		{"a closed store fails every call", testClosed},
+		{"watching", watch},
+	} {
+		t.Run(test.name, func(t *testing.T) { test.run(t, newSubject(t, backend)) })
+	}
+}
+
+// subject is a store under test.
+type subject struct {
+	Tester
+	open func() (store.Store, error)
+}
+
+func newSubject(t testing.TB, backend Backend) *subject {
+	s := &subject{Tester: Tester{T: t}, open: backend.Empty(t)}
+	s.Store = s.another()
+	return s
+}
+
+// another opens the same data again, until the test ends.
+func (s *subject) another() store.Store {
+	s.T.Helper()
+	opened, err := s.open()
+	s.Must(err)
+	s.T.Cleanup(func() { s.Must(opened.Close(context.Background())) })
+	return opened
+}
+
+// peer returns the store as a second node has it, where there can be one.
+func (s *subject) peer() store.Store {
+	if s.Store.Exclusive() {
+		return s.Store
+	}
+	return s.another()
+}
