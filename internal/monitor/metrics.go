@@ -77,10 +77,9 @@ func newMetrics(h *Hub) *metrics {
 	for _, subtree := range subtrees {
 		for _, directive := range directives {
 			m.failures.WithLabelValues(subtree, directive.String())
-			if directive != supervision.Resume {
-				m.restarts.WithLabelValues(subtree, directive.String())
-			}
 		}
+		m.restarts.WithLabelValues(subtree, supervision.Restart.String())
+		m.restarts.WithLabelValues(subtree, supervision.Stop.String())
 	}
 	factory.NewGauge(prometheus.GaugeOpts{
 		Name: prefix + "build_info", Help: "Always 1; the labels describe the program.",

@@ -18,7 +18,9 @@ type monitor struct {
 }
 
 // monitorMessage is observations or a question.
-type monitorMessage interface{ applyTo(m *monitor, now time.Time) }
+type monitorMessage interface {
+	applyTo(m *monitor, now time.Time)
+}
 
 func (m *monitor) Receive(_ *supervision.Context[monitorMessage], msg monitorMessage) error {
 	msg.applyTo(m, time.Now())

@@ -10,7 +10,7 @@ import (
 
 // patience bounds the wait for a source or a monitor. Monitoring matters most when the store does
 // not answer, so it says what it knows instead of waiting.
-const patience = time.Second
+const patience = 2 * time.Second
 
 // Overview is what a node knows of the store and the relays.
 type Overview struct {

@@ -61,6 +61,7 @@ function route() {
 function show(title, path, view) {
   viewLife.abort();
   viewLife = new AbortController();
+  document.querySelector('dialog')?.close();
   document.title = `${title} · Mensajero`;
   forgetButton.hidden = !storedKey();
   for (const link of document.querySelectorAll('.top nav a')) {

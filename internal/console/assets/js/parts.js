@@ -8,9 +8,10 @@ export const statuses = ['scheduled', 'queued', 'sending', 'retrying', 'sent', '
 // A tone is a colour with a meaning; base.css defines them.
 const tones = {
   good: ['sent', 'up', 'running', 'resume'],
-  busy: ['queued', 'sending', 'pending', 'stored', 'retried'],
+  busy: ['sending', 'pending', 'stored', 'retried'],
   warn: ['retrying', 'partial', 'deferred', 'uncertain', 'interrupted', 'restarting', 'restart'],
   bad: ['failed', 'down', 'stopped', 'stop', 'escalate'],
+  soon: ['queued'],
   later: ['scheduled'],
 };
 

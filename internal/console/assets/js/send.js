@@ -52,8 +52,10 @@ export function sendForm() {
       h('div.pair', labelled('To', 'to'), labelled('From', 'from')),
       labelled('Subject', 'subject'),
       labelled('Text', 'text'),
-      labelled('HTML', 'html'),
-      h('div.pair', labelled('Priority', 'priority'), labelled('Not before', 'scheduled_at')),
+      h('details',
+        h('summary', 'HTML, priority and time'),
+        labelled('HTML', 'html'),
+        h('div.pair', labelled('Priority', 'priority'), labelled('Not before', 'scheduled_at'))),
       failure,
       h('div', button)),
     card('The same from your application', curl,
@@ -74,6 +76,7 @@ function showFaults(controls, faults) {
     const own = faults.filter(({ field }) => field.split('[')[0] === name);
     control.nextElementSibling.textContent = own.map(({ message }) => capital(message)).join(' ');
     control.ariaInvalid = own.length ? 'true' : null;
+    if (own.length) control.closest('details')?.setAttribute('open', '');
     if (own.length && !placed) control.focus();
     placed += own.length;
   }

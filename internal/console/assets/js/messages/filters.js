@@ -42,7 +42,7 @@ export function searchForm(filters, refresh) {
   };
   return h('form.card.search', { role: 'search', onsubmit },
     h('div.line',
-      input('address', { type: 'search', placeholder: 'A recipient’s address, or a message’s id', 'aria-label': 'Recipient or id' }),
+      input('address', { type: 'search', placeholder: 'Recipient’s address, or id', 'aria-label': 'Recipient or id' }),
       h('button.primary', 'Search')),
     h('details', { open: ['tag', 'reason', 'key', ...times].some((name) => filters.has(name)) },
       h('summary', 'More filters'),

@@ -13,23 +13,27 @@ export function preview(html) {
     // The frame's parser, not the console's, so that the frame's policy judges the inline styles.
     const mail = new frame.contentWindow.DOMParser().parseFromString(html, 'text/html');
     const images = disarm(mail);
-    frame.contentDocument.documentElement.replaceWith(mail.documentElement);
+    const looks = new frame.contentWindow.CSSStyleSheet();
+    looks.replaceSync(':where(a[title]) { color: LinkText; text-decoration: underline }');
+    frame.contentDocument.adoptedStyleSheets = [looks];
+    frame.contentDocument.documentElement.replaceWith(select(mail, ':root')[0]);
     note.textContent = `Scripts, links and remote content are off${images ? `: ${plural(images, 'image')} left out` : ''}.`;
   }, { once: true });
   return h('div', frame, note);
 }
 
-/** Returns how many images it left out. */
+// By way of the prototype, since an element's name shadows a document's own properties.
+const select = (mail, selector) => Document.prototype.querySelectorAll.call(mail, selector);
+
+/** Returns how many images it left out. A link keeps its address as a tooltip. */
 function disarm(mail) {
-  // By way of the prototype, since an element named "querySelectorAll" would shadow the method.
-  const all = (selector) => Document.prototype.querySelectorAll.call(mail, selector);
-  for (const element of all('script, link, meta, base, iframe, frame, object, embed, animate, set')) element.remove();
-  for (const link of all('a, area')) {
+  for (const element of select(mail, 'script, link, meta, base, template, iframe, frame, object, embed, animate, set')) element.remove();
+  for (const link of select(mail, 'a, area')) {
     link.setAttribute('title', link.getAttribute('href') ?? '');
     link.removeAttribute('href');
     link.removeAttribute('xlink:href');
   }
-  const images = all('img[src]:not([src^="data:" i])');
+  const images = select(mail, 'img[src]:not([src^="data:" i])');
   for (const image of images) image.removeAttribute('src');
   return images.length;
 }

@@ -16,11 +16,11 @@ const definitions = [
   },
   {
     title: 'Latency', unit: '99th percentile', value: duration, tick: duration, floor: 0.004,
-    lines: [['storing', 'Store', 'later'], ['relaying', 'Relay', 'busy']],
+    lines: [['storing', 'Store', 'later'], ['relaying', 'Relay', 'soon']],
   },
   {
     title: 'Backlog', unit: 'messages in the store', value: number, tick: compact, floor: 4,
-    lines: [['queued', 'Queued', 'later'], ['sending', 'Sending', 'busy'], ['retrying', 'Retrying', 'warn']],
+    lines: [['queued', 'Queued', 'soon'], ['sending', 'Sending', 'busy'], ['retrying', 'Retrying', 'warn']],
   },
 ];
 

@@ -18,7 +18,7 @@ export function monitorsCard(feed) {
       total('mailbox'));
   });
   return card(['Monitors', h('small', coverage(feed))],
-    table('figures', ['Monitor', 'Processed', 'Failed', 'A second', 'Median', '99th', 'Mailbox'], rows),
+    table('figures', ['Monitor', 'Processed', 'Failed', 'Per second', 'Median', 'p99', 'Mailbox'], rows),
     recentErrors(feed));
 }
 

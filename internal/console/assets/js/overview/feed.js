@@ -7,6 +7,7 @@ import { get } from '../api.js';
 import { poll } from '../poll.js';
 
 const forgetNodeAfter = 20_000;
+const staleCountsAfter = 15_000;
 const historySeconds = 300;
 
 export class Feed {
@@ -56,6 +57,12 @@ export class Feed {
     return [...this.#nodes.keys()].sort().map((name) => this.#nodes.get(name));
   }
 
+  /** Whether the store's counts are recent, which they are not once it has been down for a while. */
+  counted() {
+    return Date.parse(this.store.at) - Date.parse(this.store.as_of) < staleCountsAfter;
+  }
+
+  /** Whether mail may end in the local inbox. */
   captures() {
     return this.reports.some(({ relays }) => relays.some(({ inbox }) => inbox));
   }
@@ -83,14 +90,15 @@ export class Feed {
       if (now - heardAt > forgetNodeAfter) this.#nodes.delete(name);
     }
     this.#nodes.set(report.node, { ...report, heardAt: now, rates: rates(this.#nodes.get(report.node), report) });
-    this.store = this.reports.reduce((a, b) => (Date.parse(b.as_of) > (Date.parse(a.as_of) || 0) ? b : a));
+    const [freshest] = this.reports.filter(({ as_of: asOf }) => asOf).sort((a, b) => Date.parse(b.as_of) - Date.parse(a.as_of));
+    this.store = freshest ?? this.store ?? report;
     this.paused = report.paused;
     this.#addPoint(now / 1000);
   }
 
   #addPoint(time) {
     const rate = (name) => (this.reports.some(({ rates }) => rates) ? this.sum(({ rates }) => rates?.[name]) : null);
-    const { queued, retrying, sending } = this.store.messages ?? {};
+    const { queued, retrying, sending } = this.counted() ? this.store.messages : {};
     this.history = this.history.filter((point) => point.time > time - historySeconds);
     // An empty point breaks the lines where nothing was heard, as while the tab was hidden.
     if (time - this.history.at(-1)?.time > forgetNodeAfter / 1000) this.history.push({ time: time - 1 });

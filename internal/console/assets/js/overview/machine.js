@@ -21,5 +21,5 @@ export function machine(feed) {
       ];
     }),
     h('div.end', { role: 'img', 'aria-label': 'The processor stops' }),
-    h('div.resume', h('span', 'Resume: claimed from the store when due')));
+    h('div.resume', h('span', 'Resume: claimed from the store')));
 }

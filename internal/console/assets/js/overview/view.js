@@ -25,7 +25,7 @@ export function overviewView({ signal, feed }) {
     welcome.hidden = !isEmpty(feed) && !welcome.matches(':focus-within');
     figures.hidden = false;
     figures.classList.toggle('stale', Boolean(feed.error));
-    patch(flow, tiles(feed.store.messages), card(['Processors', h('small', `one for each message in flight · ${coverage(feed)}`)], machine(feed)));
+    patch(flow, tiles(feed), card(['Processors', h('small', `one for each message in flight · ${coverage(feed)}`)], machine(feed)));
     patch(details, monitorsCard(feed), healthCard(feed));
   });
   return h('div.stack', top, welcome, figures);
@@ -61,9 +61,10 @@ async function togglePause(feed) {
   feed.refresh();
 }
 
-function tiles(counts) {
+function tiles(feed) {
+  const counts = feed.store.messages;
   const figure = (count) => (count === undefined ? '–' : count < 1e6 ? number(count) : compact(count));
-  return h('nav.tiles', { 'aria-label': 'Messages by status' }, statuses.map((status) =>
+  return h(feed.counted() ? 'nav.tiles' : 'nav.tiles.stale', { 'aria-label': 'Messages by status' }, statuses.map((status) =>
     h(counts?.[status] ? 'a.tile' : 'a.tile.zero', { href: `#/messages?status=${status}` },
       h('span', h(`i.dot.${toneOf(status)}`), capital(status)),
       h('b', figure(counts?.[status])))));
