@@ -2,6 +2,7 @@ package mail
 
 import (
 	"errors"
+	"flag"
 	"strings"
 	"testing"
 	"time"
@@ -11,7 +12,13 @@ import (
 	"github.com/mensajero/mensajero/internal/message"
 )
 
-func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
+func TestMain(m *testing.M) {
+	// These are defaults: the command line is read later, and -rapid.seed=0 picks a seed at random.
+	if err := errors.Join(flag.Set("rapid.seed", "1"), flag.Set("rapid.nofailfile", "true")); err != nil {
+		panic(err)
+	}
+	goleak.VerifyTestMain(m)
+}
 
 const (
 	shop = "shop@example.com"

@@ -130,7 +130,7 @@ func (r *renderer) addAttachments(c *message.Content) {
 // file sets a part's headers itself, as go-mail would alter the name and not encode it by RFC 2231.
 func (r *renderer) file(a message.Attachment, disposition string) *gomail.File {
 	contentType := a.ContentType
-	if !strings.Contains(contentType, " name") {
+	if !strings.Contains(contentType, "; name") {
 		contentType += parameter("name", a.Filename)
 	}
 	header := textproto.MIMEHeader{

@@ -1,0 +1,75 @@
+package relays_test
+
+import (
+	"testing"
+
+	"github.com/mensajero/mensajero/internal/mail/relaytest"
+)
+
+func TestFailoverGoesInOrderAndComesBack(t *testing.T) {
+	t.Parallel()
+	first, second, third := relaytest.Start(t, relaytest.Options{}), relaytest.Start(t, relaytest.Options{}), relaytest.Start(t, relaytest.Options{})
+	server := serve(t, first.URL("name=first"), "--smtp-url", second.URL("name=second"), "--smtp-url", third.URL("name=third"))
+	sentBy := func(relay *relaytest.Relay, name string) {
+		t.Helper()
+		ids := sendAll(t, server, 5, ana)
+		sentAtOnce(t, server, relay, ids...)
+		if got := server.Message(t, ids[0]).Recipients[0].Relay; got != name {
+			t.Errorf("the recipient's relay is %q, want %q", got, name)
+		}
+	}
+	sentBy(first, "first")
+	first.Stop()
+	sentBy(second, "second")
+	second.Stop()
+	sentBy(third, "third")
+
+	if err := first.Restart(); err != nil {
+		t.Fatal(err)
+	}
+	awaitFirstRelay(t, server, true, "")
+	sentBy(first, "first")
+}
+
+func TestARefusedMessageIsNotOfferedToTheNextRelay(t *testing.T) {
+	t.Parallel()
+	first := relaytest.Start(t, relaytest.Options{Script: answer(dot, "554 5.7.1 spam")})
+	second := relaytest.Start(t, relaytest.Options{})
+	server := serve(t, first.URL(), "--smtp-url", second.URL())
+	final(t, server, server.Send(t, draft(ana)).ID, "failed rejected: failed/554")
+	if second.Count() > 0 {
+		t.Error("the second relay has it")
+	}
+}
+
+func TestTheNextRelayTakesOverFromARefusedAccount(t *testing.T) {
+	t.Parallel()
+	for reply, verb := range map[string]string{
+		"554 Message rejected: Sending paused for this account":                    dot,
+		"454 Throttling failure: Daily message quota exceeded":                     "MAIL",
+		"554 5.2.0 STOREDRV.Submission.Exception:SubmissionQuotaExceededException": "DATA",
+		"550 5.4.5 Daily limit exceeded":                                           "RCPT",
+	} {
+		t.Run(verb, func(t *testing.T) {
+			t.Parallel()
+			first, second := relaytest.Start(t, relaytest.Options{Script: answer(verb, reply)}), relaytest.Start(t, relaytest.Options{})
+			server := serve(t, first.URL(), "--smtp-url", second.URL())
+			sentAtOnce(t, server, second, sendAll(t, server, 20, ana)...)
+			awaitFirstRelay(t, server, false, reply)
+		})
+	}
+}
+
+func TestMailWaitsOutARefusedAccount(t *testing.T) {
+	t.Parallel()
+	relay := relaytest.Start(t, relaytest.Options{Script: answer(dot, "554 Sending paused")})
+	server := serve(t, relay.URL())
+	ids := sendAll(t, server, 50, ana)
+	awaitFirstRelay(t, server, false, "554 Sending paused")
+	if dials := relay.Dials(); dials > 20 {
+		t.Errorf("%d dials", dials)
+	}
+	relay.SetScript(nil)
+	sentAtOnce(t, server, relay, ids...)
+	awaitFirstRelay(t, server, true, "")
+}
