@@ -1,0 +1,63 @@
+package console_test
+
+import (
+	"bytes"
+	"errors"
+	"net/http"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+
+	"github.com/mensajero/mensajero/test/harness"
+)
+
+// scrape returns the metrics of a server that has sent one message.
+func scrape(t *testing.T) []byte {
+	t.Helper()
+	server := harness.StartServer(t)
+	server.Post(t, "/v1/messages?wait=60s", harness.Draft("Hello")).Want(t, http.StatusOK)
+	var metrics []byte
+	harness.Eventually(t, "the store is counted", func() error {
+		metrics = server.Get(t, "/metrics").Want(t, http.StatusOK).Body
+		if !bytes.Contains(metrics, []byte(`mensajero_messages{status="sent"} 1`)) {
+			return errors.New("not yet")
+		}
+		return nil
+	})
+	return metrics
+}
+
+func TestPromtoolFindsNoFaultInTheMetrics(t *testing.T) {
+	t.Parallel()
+	promtool := exec.CommandContext(t.Context(), harness.Program(t, "promtool"), "check", "metrics")
+	promtool.Stdin = bytes.NewReader(scrape(t))
+	if output, err := promtool.CombinedOutput(); err != nil || len(output) > 0 {
+		t.Errorf("promtool: %v\n%s", err, output)
+	}
+}
+
+func TestTheManualListsExactlyTheMetricsExported(t *testing.T) {
+	t.Parallel()
+	manual, err := os.ReadFile(filepath.Join(harness.Root(), "docs", "monitoring.md"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	namesAndTypes := func(pattern string, text []byte) (found []string) {
+		for _, match := range regexp.MustCompile(pattern).FindAllStringSubmatch(string(text), -1) {
+			found = append(found, strings.Join(match[1:], " "))
+		}
+		slices.Sort(found)
+		return found
+	}
+	documented := namesAndTypes("(?m)^\\| `(mensajero_\\w+)` \\| (\\w+) ", manual)
+	exported := namesAndTypes(`(?m)^# TYPE (mensajero_\w+) (\w+)$`, scrape(t))
+	if diff := cmp.Diff(documented, exported); diff != "" {
+		t.Errorf("(-documented +exported):\n%s", diff)
+	}
+}
