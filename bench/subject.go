@@ -10,7 +10,11 @@ import (
 	"strings"
 
 	"github.com/mensajero/mensajero/test/harness"
+	"github.com/mensajero/mensajero/test/postfix"
 )
+
+// postfixClients is fewer than usualClients, as Postfix runs a process for each.
+const postfixClients = 32
 
 // baseline names the subject that the others are compared with.
 const baseline = "plain"
@@ -79,7 +83,7 @@ func (s subject) usesMongo() bool {
 // lacks names what this machine is missing to run the subject, if anything.
 func (s subject) lacks() string {
 	if s.postfix {
-		return postfixLacks()
+		return postfix.Lacks()
 	}
 	if _, found := harness.LookPath("mongod"); !found && s.usesMongo() {
 		return "mongod"
@@ -113,7 +117,8 @@ func (s subject) prepared(t harness.TB) subject {
 // start starts one node and waits until it is ready.
 func (s subject) start(t harness.TB, relay string, data storage) node {
 	if s.postfix {
-		return startPostfix(t, relay)
+		server := postfix.Start(t, relay, relayConnections)
+		return node{server.Process, server.Address}
 	}
 	address := harness.Address(t)
 	fill := strings.NewReplacer(
