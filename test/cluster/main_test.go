@@ -42,11 +42,20 @@ type cluster struct {
 
 func start(t *testing.T, uri string, flags ...string) cluster {
 	t.Helper()
+	return startPaced(t, uri, 0, flags...)
+}
+
+// startPaced lets each node send that many messages a second, or with 0 any number.
+func startPaced(t *testing.T, uri string, perSecond int, flags ...string) cluster {
+	t.Helper()
 	haproxy := harness.Program(t, "haproxy")
 	c := cluster{relay: startRelay(t)}
 	for _, name := range names {
-		args := harness.MongoDB(t, uri).Flags("--node", name, "--retry-min", "100ms", "--retry-max", "1s",
-			"--smtp-url", c.relay.URL("ehlo="+name, fmt.Sprint("connections=", connections)))
+		url := c.relay.URL("ehlo="+name, fmt.Sprint("connections=", connections))
+		if perSecond > 0 {
+			url += fmt.Sprintf("&rate=%d/s", perSecond)
+		}
+		args := harness.MongoDB(t, uri).Flags("--node", name, "--smtp-url", url, "--retry-min", "100ms", "--retry-max", "1s")
 		c.nodes = append(c.nodes, node{harness.LaunchServer(t, harness.Command{Args: append(args, flags...)}), name})
 	}
 	for _, n := range c.nodes {

@@ -43,7 +43,9 @@ func TestOneKeyOnThreeNodes(t *testing.T) {
 }
 
 func TestPauseReachesEveryNodeAndTheBacklogIsShared(t *testing.T) {
-	c := start(t, harness.ReplicaSetURI(t))
+	// One node would need ten seconds, which is ample for the others to hear that sending has resumed.
+	backlog := audit.Size(t, 300, 10_000)
+	c := startPaced(t, harness.ReplicaSetURI(t), backlog/10)
 	c.nodes[0].Post(t, "/v1/sending/pause", nil).Want(t, http.StatusOK)
 	c.nodes[1].Restart()
 	for _, n := range c.nodes {
@@ -55,8 +57,6 @@ func TestPauseReachesEveryNodeAndTheBacklogIsShared(t *testing.T) {
 		})
 	}
 
-	// More than one node can send, or claim, before the others hear that sending has resumed.
-	backlog := audit.Size(t, 2000, 20_000)
 	c.load.Send(backlog)
 	if queued := len(audit.List(t, c.nodes[0].Client, "queued")); queued != backlog || c.relay.Count() > 0 {
 		t.Fatalf("while paused, %d of %d are queued and the relay has %d", queued, backlog, c.relay.Count())
