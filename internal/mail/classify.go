@@ -66,10 +66,10 @@ func (r reply) blame(kind FaultKind, to, advice string) *Fault {
 // endsSession reports whether a reply on a connection that has been in use only asks for a new one.
 func (r reply) endsSession() bool { return r.code == 421 || r.code == 503 }
 
-// farewell reports whether what came as the reply to MAIL was written earlier, by a relay that
-// gave up on an idle or old session with some other code than 421.
+// farewell reports whether a reply to MAIL gives up on a session that is idle, old or used up, with
+// some other code than 421.
 func (r reply) farewell() bool {
-	return r.code/100 == 4 && r.mentions("timeout", "timed out", "idle", "session expired", "tokenexpired")
+	return r.code/100 == 4 && r.mentions("timeout", "timed out", "idle", "expired", "session", "connection")
 }
 
 // tooManyRecipients reports whether a reply to RCPT may mean "send the rest in another transaction"

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"mime"
+	"mime/quotedprintable"
 	"net/textproto"
 	"slices"
 	"strconv"
@@ -50,7 +51,7 @@ func Render(m *message.Message) ([]byte, error) {
 	return r.out.Bytes(), nil
 }
 
-// estimateSize is generous enough that an attachment is never moved to make room.
+// estimateSize is generous enough that large content is not moved to make room.
 func estimateSize(m *message.Message) int {
 	const perHeader, perPart = 100, 500
 	c := m.Content
@@ -59,7 +60,7 @@ func estimateSize(m *message.Message) int {
 		size += perHeader + 2*len(h.Value)
 	}
 	for _, body := range []string{c.Text, c.HTML} {
-		size += perPart + len(body) + len(body)/4
+		size += perPart + quotedSize(body)
 	}
 	for _, a := range c.Attachments {
 		size += perPart + 6*len(a.Filename) + (len(a.Data)/base64Line+1)*(gomail.MaxBodyLength+2)
@@ -67,7 +68,18 @@ func estimateSize(m *message.Message) int {
 	return size
 }
 
-// renderer is where go-mail writes a message's MIME structure.
+func quotedSize(text string) int {
+	size := len(text)
+	for i := range len(text) {
+		if c := text[i]; c < ' ' || c > '~' || c == '=' {
+			size += 2
+		}
+	}
+	return size + size/20 // for the soft line breaks
+}
+
+// renderer is where go-mail writes a message's MIME structure. Each part's content is encoded straight
+// into out when its turn comes: go-mail's encoders would first gather it in a growing buffer.
 type renderer struct {
 	id         string
 	msg        *gomail.Msg
@@ -93,24 +105,25 @@ func (r *renderer) nextBoundary() {
 
 func (r *renderer) addBodies(c *message.Content) {
 	if c.Text != "" || c.HTML == "" {
-		r.msg.AddAlternativeWriter(gomail.TypeTextPlain, bodyWriter(c.Text))
+		r.msg.AddAlternativeWriter(gomail.TypeTextPlain, r.body(c.Text))
 	}
 	if c.HTML != "" {
-		r.msg.AddAlternativeWriter(gomail.TypeTextHTML, bodyWriter(c.HTML))
+		r.msg.AddAlternativeWriter(gomail.TypeTextHTML, r.body(c.HTML))
 	}
 }
 
 var lineEnds = strings.NewReplacer("\r\n", "\n", "\r", "\n")
 
-// bodyWriter gives all lines one kind of end, since the quoted-printable encoder can lose an LF
-// that comes some way after a bare CR.
-func bodyWriter(body string) func(io.Writer) (int64, error) {
-	if strings.Contains(body, "\r") {
-		body = lineEnds.Replace(body)
+func (r *renderer) body(text string) func(io.Writer) (int64, error) {
+	// The encoder can lose an LF that comes some way after a bare CR.
+	if strings.Count(text, "\r") != strings.Count(text, "\r\n") {
+		text = lineEnds.Replace(text)
 	}
-	return func(w io.Writer) (int64, error) {
-		n, err := io.WriteString(w, body)
-		return int64(n), err
+	return func(io.Writer) (int64, error) {
+		encoder := quotedprintable.NewWriter(&r.out)
+		// The limit hides the reader's WriteTo, which would copy the text whole.
+		n, err := io.Copy(encoder, io.LimitReader(strings.NewReader(text), int64(len(text))))
+		return n, errors.Join(err, encoder.Close())
 	}
 }
 
@@ -140,7 +153,6 @@ func (r *renderer) file(a message.Attachment, disposition string) *gomail.File {
 	if a.ContentID != "" {
 		header.Set("Content-ID", "<"+a.ContentID+">")
 	}
-	// The data goes past go-mail's encoder, which would gather a second copy in a growing buffer.
 	return &gomail.File{Header: header, Writer: func(io.Writer) (int64, error) {
 		writeBase64(&r.out, a.Data)
 		return int64(len(a.Data)), nil

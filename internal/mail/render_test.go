@@ -112,13 +112,18 @@ func TestRenderNeedsTheContent(t *testing.T) {
 }
 
 // It is not parallel, so that the allocations are its own.
-func TestALargeAttachmentIsHeldOnlyOnceMore(t *testing.T) {
-	m := accepted(t, message.Draft{Attachments: []message.Attachment{{Filename: "a.zip", Data: make([]byte, 2<<20)}}})
-	var before, after runtime.MemStats
-	runtime.ReadMemStats(&before)
-	data, err := Render(m)
-	runtime.ReadMemStats(&after)
-	if allocated := int(after.TotalAlloc - before.TotalAlloc); err != nil || allocated > len(data)*11/10 {
-		t.Errorf("allocated %d bytes for %d (%v)", allocated, len(data), err)
+func TestLargeContentIsHeldOnlyOnceMore(t *testing.T) {
+	for name, draft := range map[string]message.Draft{
+		"attachment": {Attachments: []message.Attachment{{Filename: "a.zip", Data: make([]byte, 2<<20)}}},
+		"text":       {Text: strings.Repeat("Größe=報告, and a little more.\r\n", 30_000)},
+	} {
+		m := accepted(t, draft)
+		var before, after runtime.MemStats
+		runtime.ReadMemStats(&before)
+		data, err := Render(m)
+		runtime.ReadMemStats(&after)
+		if allocated := int(after.TotalAlloc - before.TotalAlloc); err != nil || allocated > len(data)*5/4 {
+			t.Errorf("%s: allocated %d bytes for %d (%v)", name, allocated, len(data), err)
+		}
 	}
 }

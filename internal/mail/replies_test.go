@@ -193,6 +193,7 @@ func TestAConnectionThatEndsBetweenMessagesIsStale(t *testing.T) {
 		"hang-up":           hangUp("MAIL", ""),
 		"421":               hangUp("MAIL", "421 4.4.2 idle"),
 		"451 for a timeout": hangUp("MAIL", "451 4.7.0 Timeout waiting for client input"),
+		"used up":           relaytest.On("MAIL", relaytest.Action{Reply: "451 4.7.1 too many messages in this session"}),
 		"503":               relaytest.On("MAIL", relaytest.Action{Reply: "503 5.5.1 nested MAIL command"}),
 		"RSET refused":      relaytest.On("RSET", relaytest.Action{Reply: "502 5.5.1 no"}),
 	} {
