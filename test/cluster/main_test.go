@@ -69,6 +69,10 @@ func startPaced(t *testing.T, uri string, perSecond int, flags ...string) cluste
 func balance(t *testing.T, haproxy string, nodes []node) harness.Client {
 	t.Helper()
 	address := harness.Address(t)
+	var servers strings.Builder
+	for _, n := range nodes {
+		fmt.Fprintf(&servers, "    server %s %s\n", n.name, strings.TrimPrefix(n.URL, "http://"))
+	}
 	settings := fmt.Sprintf(`
 global
     maxconn 512
@@ -85,10 +89,7 @@ listen nodes
     http-check send meth GET uri /readyz ver HTTP/1.1 hdr Host localhost
     timeout check 2s
     default-server check inter 500ms fall 1 rise 1
-`, address)
-	for _, n := range nodes {
-		settings += fmt.Sprintf("    server %s %s\n", n.name, strings.TrimPrefix(n.URL, "http://"))
-	}
+%s`, address, &servers)
 	file := filepath.Join(t.TempDir(), "haproxy.cfg")
 	if err := os.WriteFile(file, []byte(settings), 0o600); err != nil {
 		t.Fatal(err)

@@ -28,7 +28,7 @@ func (c Client) Stream(t TB, path string) *Stream {
 		cancel()
 		reader.Wait()
 	})
-	response, err := c.WithHeader("Accept", "text/event-stream").open(ctx, http.MethodGet, path, nil) //nolint:bodyclose // The reader closes it.
+	response, err := c.WithHeader("Accept", "text/event-stream").open(ctx, http.MethodGet, path, nil)
 	must(t, err)
 	s := &Stream{}
 	reader.Go(func() {
