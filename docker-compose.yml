@@ -81,7 +81,7 @@ services:
         - --quiet
         - --eval
         - |
-          try { rs.status() } catch { rs.initiate({_id: "rs0", members: [{_id: 0, host: "mongo:27017"}]}) }
+          try { rs.status() } catch (e) { rs.initiate({_id: "rs0", members: [{_id: 0, host: "mongo:27017"}]}) }
           quit(db.hello().isWritablePrimary ? 0 : 1)
 
   mailpit:

@@ -8,6 +8,7 @@ import (
 	"path"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -57,11 +58,9 @@ func TestTheFirstCurlLinesEndInTheInbox(t *testing.T) {
 		if len(files) != len(ids) {
 			t.Fatalf("the inbox has %v, want %d files", files, len(ids))
 		}
-		inbox := ""
-		for _, file := range files {
-			inbox += readFile(t, file)
+		if !slices.ContainsFunc(files, func(file string) bool { return strings.Contains(readFile(t, file), m.MessageID) }) {
+			t.Errorf("none of %v is the message %s", files, m.MessageID)
 		}
-		wantIn(t, inbox, m.MessageID)
 	}
 	wantIn(t, string(server.Get(t, "/").Want(t, http.StatusOK).Body), "<title>")
 
