@@ -41,7 +41,7 @@ func (s *Store) Commit(ctx context.Context, batch store.Batch) (store.Receipt, e
 }
 
 // marshal encodes one item on its own, so that it cannot fail its neighbours.
-func marshal[D *messageDocument | *changeDocument](document D) (bson.Raw, error) {
+func marshal[D *messageDocument | *changeDocument | *eventDocument](document D) (bson.Raw, error) {
 	raw, err := bson.Marshal(document)
 	if len(raw) > maxDocument {
 		return nil, fmt.Errorf("the message's record would take %d bytes, and at most %d fit", len(raw), maxDocument)

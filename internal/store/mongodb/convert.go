@@ -126,14 +126,8 @@ func (p *progressDocument) progress() message.Progress {
 	}
 }
 
-func storedChange(u *store.Update) *changeDocument {
-	change := &changeDocument{Token: u.Next, Applied: u.Next, Progress: storedProgress(&u.Progress)}
-	if e := u.Event; e != nil {
-		change.Event = &eventDocument{
-			Token: u.Next, Owner: e.Owner, Status: e.Status, Reason: e.Reason, Attempts: e.Attempts, Node: e.Node, At: e.At,
-		}
-	}
-	return change
+func storedEvent(e *message.Event, token store.Token) *eventDocument {
+	return &eventDocument{Token: token, Owner: e.Owner, Status: e.Status, Reason: e.Reason, Attempts: e.Attempts, Node: e.Node, At: e.At}
 }
 
 func (e *eventDocument) event(id string) message.Event {

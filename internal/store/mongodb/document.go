@@ -56,22 +56,8 @@ type progressDocument struct {
 	History    []entryDocument     `bson:"history"`
 }
 
-// omitted names the fields that the document leaves out, which an update must therefore remove.
-func (p *progressDocument) omitted() []string {
-	fields := make([]string, 0, 6)
-	omit := func(field string, empty bool) {
-		if empty {
-			fields = append(fields, field)
-		}
-	}
-	omit("reason", p.Reason == "")
-	omit("waiting", !p.Waiting)
-	omit("uncertain", p.Uncertain == 0)
-	omit("crashes", p.Crashes == 0)
-	omit("due_at", p.DueAt.IsZero())
-	omit("finished_at", p.FinishedAt.IsZero())
-	return fields
-}
+// optionalFields are those that an update removes unless it sets them.
+var optionalFields = []string{"reason", "waiting", "uncertain", "crashes", "due_at", "finished_at", "claim", "event"}
 
 // claimDocument is on the database's clock.
 type claimDocument struct {
@@ -85,7 +71,9 @@ type changeDocument struct {
 	// Applied repeats Token, and outlasts a claim that follows before the update is read back.
 	Applied  store.Token      `bson:"applied"`
 	Progress progressDocument `bson:",inline"`
-	Event    *eventDocument   `bson:"event,omitempty"`
+	// Event is an eventDocument as binary data: of a nested document, the change stream could show
+	// only the fields that differ from the last event's.
+	Event []byte `bson:"event,omitempty"`
 }
 
 // eventDocument is there for the change stream, which sees only the fields that an update changed.

@@ -33,6 +33,7 @@ func TestDocuments(t *testing.T) {
 	backend := reusing(t, uri)
 	for name, test := range map[string]func(*testing.T, fixture){
 		"a refused document spares its neighbours": testRefusedDocuments,
+		"outcomes go as one statement":             testTogether,
 		"a damaged message holds up no other":      testDamage,
 		"an update outlasts a prompt claim":        testAppliedThenClaimed,
 		"ownerless content is swept":               testOwnerless,
@@ -63,7 +64,7 @@ func (f fixture) set(id string, fields bson.M) {
 }
 
 func testRefusedDocuments(t *testing.T, f fixture) {
-	held := storetest.Samples(message.Sending, 4)
+	held := storetest.Samples(message.Sending, 4+minTogether)
 	f.Insert(held...)
 	validate := func(rule bson.M) {
 		f.command(bson.D{{Key: "collMod", Value: "messages"}, {Key: "validator", Value: rule}})
@@ -86,7 +87,21 @@ func testRefusedDocuments(t *testing.T, f fixture) {
 		}
 	}
 	counts := f.Census().Counts
-	storetest.WantEqual(t, "queued and sent", []int64{counts[message.Queued], counts[message.Sent]}, []int64{2, 2})
+	storetest.WantEqual(t, "queued and sent", []int64{counts[message.Queued], counts[message.Sent]}, []int64{2, 2 + minTogether})
+}
+
+// The conformance suite cannot see this way fail, because the slower one then takes over.
+func testTogether(t *testing.T, f fixture) {
+	held := storetest.Samples(message.Sending, minTogether)
+	f.Insert(held...)
+	changes := convert(held, func(in store.Insert) change {
+		update := storetest.Sent(in.Record)
+		set, err := marshalChange(&update)
+		must(t, err)
+		return change{Update: &update, set: set}
+	})
+	storetest.WantEqual(t, "all applied", f.db.updateTogether(t.Context(), changes), true)
+	storetest.WantEqual(t, "all applied a second time", f.db.updateTogether(t.Context(), changes), false)
 }
 
 func testDamage(t *testing.T, f fixture) {

@@ -2,69 +2,120 @@ package mongodb
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	"go.mongodb.org/mongo-driver/v2/bson"
 	"go.mongodb.org/mongo-driver/v2/mongo"
+	"go.mongodb.org/mongo-driver/v2/mongo/options"
 
 	"github.com/mensajero/mensajero/internal/store"
 )
 
+// minTogether is the fewest updates that cost the server less as one statement.
+const minTogether = 4
+
+// change is an update on its way.
+type change struct {
+	*store.Update
+	verdict *error
+	// set is a changeDocument.
+	set bson.Raw
+}
+
 // update applies the updates and fills in a verdict for each.
 func (db *database) update(ctx context.Context, updates []store.Update, verdicts []error) error {
-	now := db.clock.now()
-	models := make([]mongo.WriteModel, 0, len(updates))
-	sent := make([]int, 0, len(updates)) // the place in updates of each model
+	changes := make([]change, 0, len(updates))
 	for i := range updates {
-		var model mongo.WriteModel
-		if model, verdicts[i] = updateModel(&updates[i], now); verdicts[i] == nil {
-			models, sent = append(models, model), append(sent, i)
+		c := change{Update: &updates[i], verdict: &verdicts[i]}
+		if c.set, *c.verdict = marshalChange(c.Update); *c.verdict == nil {
+			changes = append(changes, c)
 		}
 	}
-	if len(models) == 0 {
+	if len(changes) == 0 || db.updateTogether(ctx, changes) {
 		return nil
 	}
-	result, err := db.messages.BulkWrite(ctx, models, unordered)
+	return db.updateEach(ctx, changes)
+}
+
+func marshalChange(u *store.Update) (bson.Raw, error) {
+	if err := u.Check(); err != nil {
+		return nil, err
+	}
+	document := &changeDocument{Token: u.Next, Applied: u.Next, Progress: storedProgress(&u.Progress)}
+	if u.Event != nil {
+		var err error
+		if document.Event, err = marshal(storedEvent(u.Event, u.Next)); err != nil {
+			return nil, err
+		}
+	}
+	return marshal(document)
+}
+
+// updateTogether tries the changes as one statement, which spares the server planning each, and
+// reports whether all were applied. Whatever else happens, updateEach can repeat and explain them.
+func (db *database) updateTogether(ctx context.Context, changes []change) bool {
+	size := 0
+	for _, c := range changes {
+		size += len(c.set)
+	}
+	if len(changes) < minTogether || size > maxDocument || slices.ContainsFunc(changes, func(c change) bool { return c.IfLapsed }) {
+		return false
+	}
+	ids := convert(changes, func(c change) string { return c.ID })
+	// own picks a document's own item from a list in the order of ids. In a literal, "$" is only text.
+	own := func(list any) bson.M {
+		return bson.M{"$arrayElemAt": bson.A{bson.M{"$literal": list}, bson.M{"$indexOfArray": bson.A{bson.M{"$literal": ids}, "$_id"}}}}
+	}
+	tokens := convert(changes, func(c change) store.Token { return c.Token })
+	sets := convert(changes, func(c change) bson.Raw { return c.set })
+	result, err := db.messages.UpdateMany(ctx,
+		bson.M{"_id": bson.M{"$in": ids}, "$expr": bson.M{"$eq": bson.A{"$token", own(tokens)}}},
+		[]bson.M{{"$unset": optionalFields}, {"$replaceWith": bson.M{"$mergeObjects": bson.A{"$$ROOT", own(sets)}}}},
+		options.UpdateMany().SetHint(byID))
+	return err == nil && int(result.MatchedCount) == len(changes)
+}
+
+// updateEach applies each change as a statement of its own, which the driver can retry.
+func (db *database) updateEach(ctx context.Context, changes []change) error {
+	now := db.clock.now()
+	result, err := db.messages.BulkWrite(ctx, convert(changes, func(c change) mongo.WriteModel { return c.model(now) }), unordered)
 	items, err := rejections(err)
 	if err != nil {
 		return err
 	}
 	for _, item := range items {
-		verdicts[sent[item.Index]] = rejected(item)
+		*changes[item.Index].verdict = rejected(item)
 	}
-	if int(result.MatchedCount)+len(items) == len(models) {
+	if int(result.MatchedCount)+len(items) == len(changes) {
 		return nil
 	}
 
 	// MongoDB tells how many missed, and not which.
-	heads, err := headsByID(ctx, db.durable, convert(sent, func(i int) string { return updates[i].ID }))
+	heads, err := headsByID(ctx, db.durable, convert(changes, func(c change) string { return c.ID }))
 	if err != nil {
 		return err
 	}
-	for _, i := range sent {
-		if h, found := heads[updates[i].ID]; verdicts[i] == nil && (!found || h.Applied != updates[i].Next) {
-			verdicts[i] = store.ErrStale
+	for _, c := range changes {
+		if h, found := heads[c.ID]; *c.verdict == nil && (!found || h.Applied != c.Next) {
+			*c.verdict = store.ErrStale
 		}
 	}
 	return nil
 }
 
-func updateModel(u *store.Update, now time.Time) (mongo.WriteModel, error) {
-	if err := u.Check(); err != nil {
-		return nil, err
-	}
-	change := storedChange(u)
-	set, err := marshal(change)
-	if err != nil {
-		return nil, err
-	}
-	unset := convert(append(change.Progress.omitted(), "claim"), func(field string) bson.E { return bson.E{Key: field, Value: ""} })
-	filter := sameVersion(u.Version)
-	if u.IfLapsed {
+func (c change) model(now time.Time) mongo.WriteModel {
+	filter := sameVersion(c.Version)
+	if c.IfLapsed {
 		filter = append(filter, bson.E{Key: "claim.until", Value: lapsedAt(now)})
 	}
-	return mongo.NewUpdateOneModel().SetFilter(filter).
-		SetUpdate(bson.D{{Key: "$set", Value: set}, {Key: "$unset", Value: bson.D(unset)}}), nil
+	var unset bson.D
+	for _, field := range optionalFields {
+		if c.set.Lookup(field).IsZero() {
+			unset = append(unset, bson.E{Key: field, Value: ""})
+		}
+	}
+	return mongo.NewUpdateOneModel().SetFilter(filter).SetUpdate(bson.D{{Key: "$set", Value: c.set}, {Key: "$unset", Value: unset}})
 }
 
 // lapsedAt is the condition on claim.until that no lease runs.

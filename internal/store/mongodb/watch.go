@@ -21,10 +21,17 @@ const (
 	outageLimit = time.Minute
 )
 
-// eventsOnly keeps the updates that carry an event, and of them only that.
+// eventsOnly keeps the updates that carry an event, and of them only that. MongoDB may log an
+// update as the replacement of the document.
 var eventsOnly = []bson.M{
-	{"$match": bson.M{"operationType": "update", "updateDescription.updatedFields.event": exists}},
-	{"$project": bson.M{"message": "$documentKey._id", "event": "$updateDescription.updatedFields.event"}},
+	{"$match": bson.M{"$or": []bson.M{
+		{"operationType": "update", "updateDescription.updatedFields.event": exists},
+		{"operationType": "replace", "fullDocument.event": exists},
+	}}},
+	{"$project": bson.M{
+		"message": "$documentKey._id",
+		"event":   bson.M{"$ifNull": bson.A{"$updateDescription.updatedFields.event", "$fullDocument.event"}},
+	}},
 }
 
 // Watch implements store.Store.
@@ -91,12 +98,13 @@ func (w *watcher) follow(ctx context.Context) error {
 		reading, cancel := context.WithTimeout(ctx, silenceLimit)
 		arrived := stream.TryNext(reading)
 		cancel()
-		var change struct {
-			Message string         `bson:"message"`
-			Event   *eventDocument `bson:"event"`
+		var update struct {
+			Message string `bson:"message"`
+			Event   []byte `bson:"event"`
 		}
-		if arrived && stream.Decode(&change) == nil && change.Event != nil {
-			w.heard(change.Event.event(change.Message))
+		var event eventDocument
+		if arrived && stream.Decode(&update) == nil && bson.Unmarshal(update.Event, &event) == nil {
+			w.heard(event.event(update.Message))
 		}
 	}
 	return stream.Err()

@@ -36,6 +36,7 @@ func Run(t *testing.T, backend Backend) {
 		{"racing keys admit one message", testKeyRace},
 		{"a bad item spares its neighbours", testBadItems},
 		{"an update needs the token", testUpdate},
+		{"a batch of updates is as its items", testUpdateBatch},
 		{"racing updates have one winner", testUpdateRace},
 		{"a delete needs the token", testDelete},
 		{"a claim takes what is due", testClaim},

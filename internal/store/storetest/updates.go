@@ -4,6 +4,7 @@ import (
 	"errors"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/mensajero/mensajero/internal/message"
 	"github.com/mensajero/mensajero/internal/store"
@@ -25,6 +26,46 @@ func testUpdate(t *testing.T, s *subject) {
 
 	late := released(in[0].Record)
 	WantEqual(t, "the verdict on a spent token", s.Commit(store.Batch{Updates: []store.Update{late}}).Updates, []error{store.ErrStale})
+}
+
+// A store may write a long batch in another way than a short one.
+func testUpdateBatch(t *testing.T, s *subject) {
+	const n = 12
+	s.Insert(Samples(message.Queued, n)...)
+	records := s.Claim(n) // they share a token
+	apply := func(progress func(i int) message.Progress) []store.Update {
+		updates := make([]store.Update, n)
+		for i, r := range records {
+			updates[i] = store.Update{Version: r.Version(), Next: store.NewToken(), Progress: progress(i)}
+			updates[i].Progress.Attempts = i
+		}
+		s.Apply(store.Batch{Updates: updates})
+		for i := range records {
+			records[i] = after(records[i], updates[i])
+			s.WantStored(records[i])
+		}
+		return updates
+	}
+	apply(func(int) message.Progress { return Complete().Progress })
+	apply(func(i int) message.Progress {
+		return message.Progress{Status: message.Queued, DueAt: records[i].CreatedAt}
+	})
+	WantEqual(t, "messages purged while they wait", s.Purge(now().Add(time.Hour), n), 0)
+	records = s.Claim(n)
+	s.Apply(store.Batch{Updates: apply(func(i int) message.Progress { return Sent(records[i]).Progress })})
+	wantSet(t, "the messages still due", s.Claim(n))
+
+	// Two updates have each other's tokens.
+	var crossed []store.Update
+	for _, r := range records {
+		crossed = append(crossed, released(r))
+	}
+	crossed[3].Token, crossed[7].Token = crossed[7].Token, crossed[3].Token
+	want := make([]error, n)
+	want[3], want[7] = store.ErrStale, store.ErrStale
+	WantEqual(t, "the verdicts", s.Commit(store.Batch{Updates: crossed}).Updates, want)
+	s.WantStored(records[3])
+	s.WantStored(after(records[4], crossed[4]))
 }
 
 func testUpdateRace(t *testing.T, s *subject) {

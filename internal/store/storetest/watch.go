@@ -60,40 +60,53 @@ func (l *Listener) AwaitOpen() {
 	l.writer.T.Fatal("Watch hears nothing")
 }
 
-// Want waits for the next event, which must be the update's.
-func (l *Listener) Want(update store.Update) {
+// Want waits for the next events, which must be those of the updates, in any order.
+func (l *Listener) Want(updates ...store.Update) {
 	t := l.writer.T
 	t.Helper()
-	for timeout := time.After(patience); ; {
+	got, want := map[string]message.Event{}, map[string]message.Event{}
+	for _, update := range updates {
+		want[update.ID] = *update.Event
+	}
+	for timeout := time.After(patience); len(got) < len(want); {
 		select {
 		case event := <-l.events:
 			if !l.probes[event.ID] {
-				WantEqual(t, "the next event", event, *update.Event)
-				return
+				got[event.ID] = event
 			}
 		case <-timeout:
-			t.Fatalf("no event came for %s", update.ID)
+			t.Fatalf("%d events came, want %d", len(got), len(want))
 		}
 	}
+	WantEqual(t, "the next events", got, want)
 }
 
 func testWatch(_ *testing.T, s *subject) {
 	listener := Listen(s.peer(), s.Tester)
-	in := Sample(message.Queued)
-	s.Insert(in)
-	claimed := s.Claim(1)[0]
-	s.renew(time.Hour, claimed.Version())
-	silent := released(claimed)
-	s.Apply(store.Batch{Updates: []store.Update{silent}})
-
-	// The second event equals the first, and the third differs in one field.
-	update := Sent(after(claimed, silent))
-	update.Event.Reason = message.ReasonRejected
-	for _, attempts := range []int{1, 1, 2} {
-		update.Event.Attempts = attempts
-		s.Apply(store.Batch{Updates: []store.Update{update}})
-		listener.Want(update)
-		update.Token, update.Next = update.Next, store.NewToken()
+	for _, n := range []int{1, 12} {
+		s.Insert(Samples(message.Queued, n)...)
+		claimed := s.Claim(n)
+		s.renew(time.Hour, claimed[0].Version())
+		updates := make([]store.Update, n)
+		for i, r := range claimed {
+			updates[i] = Sent(r)
+		}
+		// The second event equals the first, the third update has none, and the last differs in one field.
+		for _, attempts := range []int{1, 1, 0, 2} {
+			for i := range updates {
+				if updates[i].Event = nil; attempts > 0 {
+					updates[i].Event = new(claimed[i].Announce(message.NewStamp(node, claimed[i].CreatedAt)))
+					updates[i].Event.Attempts, updates[i].Event.Reason = attempts, message.ReasonRejected
+				}
+			}
+			s.Apply(store.Batch{Updates: updates})
+			if attempts > 0 {
+				listener.Want(updates...)
+			}
+			for i := range updates {
+				updates[i].Token, updates[i].Next = updates[i].Next, store.NewToken()
+			}
+		}
 	}
 }
 
