@@ -43,17 +43,23 @@ type (
 	}
 	// renew is the keeper's own timer.
 	renew struct{}
+	// sift asks which of some lapsed claims are not held by a live processor of this node.
+	sift struct {
+		supervision.Reply[[]store.Record]
+		lapsed []store.Record
+	}
 )
 
 func (watch) forKeeper() {}
 func (renew) forKeeper() {}
+func (sift) forKeeper()  {}
 
 // keeper monitors the processors that hold claims. It renews those claims in batches, and records a
-// processor's crash. The persisters do its writing, so it is never held up by the store.
+// processor's crash. Others do its writing, so it is never held up by the store.
 type keeper struct {
 	node   *Node
 	claims map[*supervision.PID]*claim
-	// renewing is set while a renewal is with a persister, so that an outage queues only one.
+	// renewing is set while a renewal is with the renewer, so that an outage queues only one.
 	renewing atomic.Bool
 }
 
@@ -71,6 +77,12 @@ func (k *keeper) Receive(ctx *supervision.Context[keeperMail], mail keeperMail) 
 	case renew:
 		k.renew()
 		ctx.After(k.node.cfg.Lease/8, renew{})
+	case sift:
+		held := make(map[store.Version]bool, len(k.claims))
+		for _, c := range k.claims {
+			held[c.Version] = true
+		}
+		m.Send(slices.DeleteFunc(m.lapsed, func(r store.Record) bool { return held[r.Version()] }))
 	}
 	return nil
 }
@@ -98,7 +110,7 @@ func (k *keeper) renew() {
 	if len(ageing) == 0 || k.renewing.Swap(true) {
 		return
 	}
-	_ = k.node.persisters.Force(&write{
+	_ = k.node.renewer.Force(&write{
 		done: func(*store.Record, error) { k.renewing.Store(false) },
 		task: func(ctx context.Context) error {
 			asked := time.Now()

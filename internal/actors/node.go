@@ -28,6 +28,7 @@ type Node struct {
 	processors *supervision.Dynamic[input]
 	validators *supervision.Ref[*validation]
 	persisters *supervision.Ref[*write]
+	renewer    *supervision.Ref[*write]
 	keeper     *supervision.Ref[keeperMail]
 	scheduler  *supervision.Ref[schedulerMail]
 	heartbeat  *supervision.Ref[*beat]
@@ -68,6 +69,7 @@ func newNode(cfg Config) *Node {
 		processors: supervision.NewDynamic[input](cfg.MaxInFlight),
 		validators: supervision.NewRef[*validation](cfg.MaxInFlight),
 		persisters: supervision.NewRef[*write](2 * cfg.MaxInFlight),
+		renewer:    supervision.NewRef[*write](1),
 		keeper:     supervision.NewRef[keeperMail](cfg.MaxInFlight),
 		scheduler:  supervision.NewRef[schedulerMail](1),
 		heartbeat:  supervision.NewRef[*beat](16),

@@ -55,23 +55,58 @@ func TestOutcomeOutlastsStoreFailures(t *testing.T) {
 	})
 }
 
-func TestSlowRelayKeepsItsClaim(t *testing.T) {
+func TestClaimIsRenewedEvenWhileBatchIsStuck(t *testing.T) {
 	eachStore(t, func(t *testing.T, where harness.Store) {
 		r := startRig(t, where, shortLease)
 		reached, release := r.holdAnswer()
+		m := r.send(draft("Hello"))
+		<-reached
 		var renewals atomic.Int32
+		renewed := make(chan struct{})
 		r.setTap(func(call, _ string) error {
-			if call == "Renew" && renewals.Add(1) == 8 { // two leases
-				release()
+			if call == "Renew" && renewals.Add(1) == 5 {
+				close(renewed)
+			}
+			if call == "Insert" {
+				<-renewed
+			}
+			return nil
+		})
+		r.send(draft("stuck"))
+		release()
+		r.awaitSentUninterrupted(m)
+	})
+}
+
+func TestNodeNeverFreesItsOwnLiveClaim(t *testing.T) {
+	eachStore(t, func(t *testing.T, where harness.Store) {
+		r := startRig(t, where, shortLease)
+		reached, release := r.holdAnswer()
+		var sweeps atomic.Int32
+		swept := make(chan struct{})
+		r.setTap(func(call, _ string) error {
+			if call == "Orphans" && sweeps.Add(1) == 10 { // more than two leases
+				close(swept)
+			}
+			if call == "Renew" {
+				<-swept
 			}
 			return nil
 		})
 		m := r.send(draft("Hello"))
 		<-reached
-		if r.awaitSentOnce(m); len(r.await(m.ID, message.Sent).History) != 2 {
-			t.Errorf("the history is %+v", r.await(m.ID, message.Sent).History)
-		}
+		<-swept
+		release()
+		r.awaitSentUninterrupted(m)
 	})
+}
+
+func (r *rig) awaitSentUninterrupted(m message.Message) {
+	r.t.Helper()
+	r.awaitSentOnce(m)
+	if history := r.await(m.ID, message.Sent).History; len(history) != 2 {
+		r.t.Errorf("the history is %+v", history)
+	}
 }
 
 func TestLate250IsRecordedAfterClaimWasLost(t *testing.T) {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"time"
 
+	"github.com/mensajero/mensajero/internal/store"
 	"github.com/mensajero/mensajero/internal/supervision"
 )
 
@@ -11,27 +12,22 @@ import (
 const sweepBatch = 500
 
 // sweep is the sweeper's timer.
-type sweep struct {
-	// reconciling is set until the claims that an earlier process left in an exclusive store are free.
-	reconciling bool
-}
+type sweep struct{}
 
 // sweeper frees orphans, expires what is too old and applies retention, whatever the relays' health.
 type sweeper struct{ node *Node }
 
 func (s sweeper) Start(ctx *supervision.Context[sweep]) error {
-	// After a restart later on, lapsed claims may be this process's own.
-	young := time.Since(s.node.started) < s.node.cfg.Lease/2
-	ctx.After(0, sweep{reconciling: young && s.node.cfg.Store.Exclusive()})
+	ctx.After(0, sweep{})
 	return nil
 }
 
-func (s sweeper) Receive(actor *supervision.Context[sweep], tick sweep) error {
+func (s sweeper) Receive(actor *supervision.Context[sweep], _ sweep) error {
 	cfg := &s.node.cfg
 	ctx, cancel := context.WithTimeout(actor.Context(), cfg.storeTimeout())
 	defer cancel()
 
-	freed, err := s.freeOrphans(ctx, tick.reconciling)
+	freed, err := s.freeOrphans(ctx)
 	if err != nil {
 		return err
 	}
@@ -45,29 +41,34 @@ func (s sweeper) Receive(actor *supervision.Context[sweep], tick sweep) error {
 	}
 
 	if max(freed, expired, purged) == sweepBatch {
-		actor.After(0, sweep{reconciling: tick.reconciling && freed == sweepBatch})
+		actor.After(0, sweep{})
 	} else {
 		actor.After(cfg.beat(), sweep{})
 	}
 	return nil
 }
 
-// freeOrphans waits for a whole lease of store health, during which a holder that was only cut off
-// by the same outage has renewed its claim or recorded its outcome.
-func (s sweeper) freeOrphans(ctx context.Context, reconciling bool) (int, error) {
-	orphans, err := s.node.cfg.Store.Orphans(ctx, sweepBatch)
+// freeOrphans frees the lapsed claims that this node does not hold. Where other nodes might, it waits
+// for a whole lease of store health, during which one that was only cut off by the same outage has
+// renewed its claims or recorded its outcomes.
+func (s sweeper) freeOrphans(ctx context.Context) (int, error) {
+	n := s.node
+	lapsed, err := n.cfg.Store.Orphans(ctx, sweepBatch)
 	// Health is judged after the read, which may itself have sat out an outage.
-	if err != nil || !reconciling && !s.node.health.steady() {
+	if err != nil || len(lapsed) == 0 || !n.cfg.Store.Exclusive() && !n.health.steady() {
 		return 0, err
 	}
-	by, why := s.node.stamp(), "the node that held it stopped renewing its claim"
-	if reconciling {
-		why = "the process ended while it held the message"
+	orphans, err := supervision.Ask(ctx, n.keeper, func(reply supervision.Reply[[]store.Record]) keeperMail {
+		return sift{Reply: reply, lapsed: lapsed}
+	})
+	if err != nil {
+		return 0, nil // The keeper is busy or restarting; the next sweep asks again.
 	}
+	by := n.stamp()
 	for i := range orphans {
-		orphans[i].Interrupt(by, why)
+		orphans[i].Interrupt(by, "the process that held it ended, or lost touch with the store")
 	}
-	return s.node.save(ctx, orphans, true)
+	return n.save(ctx, orphans, true)
 }
 
 func (s sweeper) expire(ctx context.Context) (int, error) {

@@ -65,10 +65,13 @@ func (n *Node) validation() sup.Spec {
 func (n *Node) persistence() sup.Spec {
 	// Outcomes must be written well within a lease of the store's return, before any node frees orphans.
 	backoff := sup.Backoff{Min: quickly.Min, Max: n.cfg.beat()}
+	newPersister := func() sup.Actor[*write] { return persister{n} }
 	counting := sup.Worker("counter", n.counter, func() sup.Actor[recount] { return counter{n} })
 	counting.Decide = decideLocally
 	children := append(
-		sup.Pool("persister", n.cfg.Persisters, n.persisters, func() sup.Actor[*write] { return persister{n} }),
+		sup.Pool("persister", n.cfg.Persisters, n.persisters, newPersister),
+		// A persister with a mailbox of its own, so that no lease lapses behind a slow batch.
+		sup.Worker("renewer", n.renewer, newPersister),
 		sup.Worker("heartbeat", n.heartbeat, func() sup.Actor[*beat] { return heartbeat{n} }),
 		sup.Worker("sweeper", sup.NewRef[sweep](1), func() sup.Actor[sweep] { return sweeper{n} }),
 		counting,
