@@ -23,6 +23,8 @@ type Node struct {
 	started  time.Time
 	system   atomic.Pointer[supervision.System]
 	draining atomic.Bool
+	// bridged is set while other nodes' events are heard, or once it is known that they cannot be.
+	bridged atomic.Bool
 
 	// The mailboxes outlive the actors that read them.
 	processors *supervision.Dynamic[input]
@@ -125,10 +127,15 @@ func (n *Node) Drain(ctx context.Context) {
 
 // idle waits until no message is in hand, and reports whether that came before ctx ended.
 func (n *Node) idle(ctx context.Context) bool {
+	// A claim under way turns into processors, so it is looked at first.
+	return waitUntil(ctx, func() bool { return !n.credits.isClaiming() && n.processors.Len() == 0 })
+}
+
+// waitUntil reports whether a condition came true before ctx ended.
+func waitUntil(ctx context.Context, condition func() bool) bool {
 	poll := time.NewTicker(5 * time.Millisecond)
 	defer poll.Stop()
-	// A claim under way turns into processors, so it is looked at first.
-	for n.credits.isClaiming() || n.processors.Len() > 0 {
+	for !condition() {
 		select {
 		case <-ctx.Done():
 			return false

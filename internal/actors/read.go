@@ -18,6 +18,8 @@ type Scope struct {
 	All   bool
 }
 
+func (s Scope) sees(owner string) bool { return s.All || owner == s.Owner }
+
 // narrow confines a filter to the scope, and reports whether anything can still match.
 func (s Scope) narrow(filter *store.Filter) bool {
 	if s.All {
@@ -56,7 +58,7 @@ func (n *Node) Get(ctx context.Context, scope Scope, id string, withContent bool
 
 func (n *Node) read(ctx context.Context, scope Scope, id string) (store.Record, error) {
 	record, err := n.cfg.Store.Get(ctx, id)
-	if err == nil && !scope.All && record.Owner != scope.Owner {
+	if err == nil && !scope.sees(record.Owner) {
 		return store.Record{}, store.ErrNotFound
 	}
 	return record, err

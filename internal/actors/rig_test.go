@@ -198,9 +198,9 @@ func (s tappedStore) Census(ctx context.Context) (store.Census, error) {
 	return s.Store.Census(ctx)
 }
 
-func (s tappedStore) Watch(ctx context.Context, heard func(message.Event)) error {
+func (s tappedStore) Watch(ctx context.Context, opened func(), heard func(message.Event)) error {
 	_ = s.rig.call("Watch", "")
-	return s.Store.Watch(ctx, heard)
+	return s.Store.Watch(ctx, opened, heard)
 }
 
 type tappedConn struct {

@@ -77,7 +77,7 @@ func (n *Node) persistence() sup.Spec {
 		counting,
 	)
 	if !n.cfg.Store.Exclusive() {
-		spec := sup.Worker("bridge", n.bridge, func() sup.Actor[listen] { return &bridge{node: n} })
+		spec := sup.Worker("bridge", n.bridge, func() sup.Actor[listen] { return bridge{n} })
 		spec.Decide, spec.Backoff = decideLocally, &reprobe
 		children = append(children, spec)
 	}

@@ -19,8 +19,7 @@ func (s *Server) events(c *Call) error {
 }
 
 func (s *Server) allEvents(st *stream) error {
-	scope := st.call.Scope
-	sub := s.hub.Subscribe(func(e message.Event) bool { return scope.All || e.Owner == scope.Owner })
+	sub := s.node.Subscribe(st.ctx, st.call.Scope)
 	defer sub.Close()
 	st.comment("listening")
 	for st.flush() {
