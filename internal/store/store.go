@@ -27,7 +27,8 @@ type Store interface {
 	// of the store itself.
 	Commit(ctx context.Context, batch Batch) (Receipt, error)
 	// Claim makes due, waiting messages sending, under a token and a lease, and returns them with
-	// their content, longest due first. No two callers get the same message.
+	// their content, longest due first. No two callers get the same message, and racing ones may
+	// overtake a few claims' worth to keep apart. It is empty only when nothing is due.
 	Claim(ctx context.Context, request ClaimRequest) ([]Record, error)
 	// Renew starts a new lease on each claim, lapsed or not, and returns the ids of those that are
 	// no longer sending under their token.
@@ -59,10 +60,10 @@ type Store interface {
 	Nodes(ctx context.Context, within time.Duration) ([]Node, error)
 	// SetPaused pauses or resumes sending, for every node and across restarts.
 	SetPaused(ctx context.Context, paused bool) error
-	// Watch passes on the events that any node's updates carry from now on, until ctx ends or the
-	// store fails. It outlasts elections and lost history. It returns ErrNoWatch if the store
-	// cannot do this.
-	Watch(ctx context.Context, heard func(message.Event)) error
+	// Watch calls opened, once, and passes on the events that any node's updates carry from then
+	// on, until ctx ends or the store fails. It outlasts elections and lost history. It returns
+	// ErrNoWatch if the store cannot do this.
+	Watch(ctx context.Context, opened func(), heard func(message.Event)) error
 
 	// Exclusive reports whether this process is the only one that can use the store.
 	Exclusive() bool

@@ -3,6 +3,7 @@ package mongodb
 import (
 	"context"
 	"errors"
+	"math/rand/v2"
 	"slices"
 	"time"
 
@@ -12,6 +13,13 @@ import (
 
 	"github.com/mensajero/mensajero/internal/message"
 	"github.com/mensajero/mensajero/internal/store"
+)
+
+// For spreadFor after it loses a race, a node claims in one of the first lanes claims' worth of the
+// backlog, at random: nodes that write the same documents in step make MongoDB redo most writes.
+const (
+	spreadFor = 10 * time.Second
+	lanes     = 8
 )
 
 // Claim implements store.Store. Nodes race for the same oldest messages; whatever this one loses
@@ -42,7 +50,7 @@ func due(priority message.Priority, now time.Time, limit int) search {
 
 // candidates returns the ids of the due messages that fit beside those already claimed.
 func (db *database) candidates(ctx context.Context, request store.ClaimRequest, claimed []store.Record) (ids []string, err error) {
-	heads, err := due(request.Priority, request.Now, request.Limit-len(claimed)).heads(ctx, db.messages)
+	heads, err := db.inLane(ctx, due(request.Priority, request.Now, request.Limit-len(claimed)), db.lane())
 	if err != nil {
 		return nil, err
 	}
@@ -59,6 +67,23 @@ func (db *database) candidates(ctx context.Context, request store.ClaimRequest, 
 	return ids, nil
 }
 
+func (db *database) lane() int {
+	if lost := db.raceLostAt.Load(); lost != nil && time.Since(*lost) < spreadFor {
+		return rand.IntN(lanes)
+	}
+	return 0
+}
+
+// inLane runs the search in a lane, or in an earlier one if too little is due to fill that.
+func (db *database) inLane(ctx context.Context, s search, lane int) ([]head, error) {
+	for ; ; lane /= 2 {
+		s.skip = lane * s.limit
+		if heads, err := s.heads(ctx, db.messages); err != nil || len(heads) == s.limit || lane == 0 {
+			return heads, err
+		}
+	}
+}
+
 // take claims those of the messages that are still due, and reads them.
 func (db *database) take(ctx context.Context, request store.ClaimRequest, ids []string) (won []store.Record, err error) {
 	now := db.clock.now()
@@ -69,8 +94,14 @@ func (db *database) take(ctx context.Context, request store.ClaimRequest, ids []
 			"$unset": bson.M{"waiting": ""},
 		},
 		options.UpdateMany().SetHint(byID))
-	if err != nil || result.MatchedCount == 0 {
+	if err != nil {
 		return nil, err
+	}
+	if int(result.MatchedCount) < len(ids) {
+		db.raceLostAt.Store(new(time.Now()))
+	}
+	if result.MatchedCount == 0 {
+		return nil, nil
 	}
 	ours := withIDs(ids)
 	ours.filter["token"] = request.Token

@@ -3,6 +3,7 @@ package mongodb
 import (
 	"context"
 	"errors"
+	"sync/atomic"
 	"time"
 
 	"go.mongodb.org/mongo-driver/v2/bson"
@@ -19,6 +20,8 @@ type database struct {
 	client *mongo.Client
 	server greeting
 	clock  clock
+	// raceLostAt is when a claim last found messages taken by another node, or nil.
+	raceLostAt atomic.Pointer[time.Time]
 
 	messages, chunks, checks, nodes, settings *mongo.Collection
 	// durable is messages as a majority has it: what is read there is never rolled back.

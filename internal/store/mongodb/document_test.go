@@ -34,6 +34,7 @@ func TestDocuments(t *testing.T) {
 	for name, test := range map[string]func(*testing.T, fixture){
 		"a refused document spares its neighbours": testRefusedDocuments,
 		"outcomes go as one statement":             testTogether,
+		"a lost race spreads the claims":           testLanes,
 		"a damaged message holds up no other":      testDamage,
 		"an update outlasts a prompt claim":        testAppliedThenClaimed,
 		"ownerless content is swept":               testOwnerless,
@@ -102,6 +103,34 @@ func testTogether(t *testing.T, f fixture) {
 	})
 	storetest.WantEqual(t, "all applied", f.db.updateTogether(t.Context(), changes), true)
 	storetest.WantEqual(t, "all applied a second time", f.db.updateTogether(t.Context(), changes), false)
+}
+
+func testLanes(t *testing.T, f fixture) {
+	backlog := storetest.Samples(message.Queued, 7)
+	for i := range backlog {
+		backlog[i].DueAt = time.Now().Add(time.Duration(i-10) * time.Minute)
+	}
+	f.Insert(backlog...)
+	for lane, first := range []int{0, 2, 4, 2, 4, 4, 2, 2} {
+		heads, err := f.db.inLane(t.Context(), due(message.Normal, time.Now(), 2), lane)
+		must(t, err)
+		storetest.WantEqual(t, "a lane's messages", convert(heads, func(h head) string { return h.ID }), []string{backlog[first].ID, backlog[first+1].ID})
+	}
+
+	lanesUsed := func() int {
+		used := map[int]bool{}
+		for range 1000 {
+			used[f.db.lane()] = true
+		}
+		return len(used)
+	}
+	won := f.Claim(1)
+	storetest.WantEqual(t, "lanes used after a win", lanesUsed(), 1)
+	_, err := f.db.take(t.Context(), storetest.Due(1), []string{won[0].ID})
+	must(t, err)
+	storetest.WantEqual(t, "lanes used after a loss", lanesUsed(), lanes)
+	f.db.raceLostAt.Store(new(time.Now().Add(-spreadFor)))
+	storetest.WantEqual(t, "lanes used later", lanesUsed(), 1)
 }
 
 func testDamage(t *testing.T, f fixture) {

@@ -37,6 +37,7 @@ type search struct {
 	index  string
 	filter bson.M
 	sort   bson.D
+	skip   int
 	limit  int
 }
 
@@ -50,7 +51,7 @@ func (s search) each(ctx context.Context, in *mongo.Collection, projection bson.
 		return nil // to MongoDB, 0 is no limit
 	}
 	// A batch larger than the limit lets the server see the end, and keep no cursor.
-	settings := options.Find().SetHint(s.index).SetProjection(projection).
+	settings := options.Find().SetHint(s.index).SetProjection(projection).SetSkip(int64(s.skip)).
 		SetLimit(int64(s.limit)).SetBatchSize(int32(min(s.limit, 1<<20) + 1))
 	if s.sort != nil {
 		settings.SetSort(s.sort)

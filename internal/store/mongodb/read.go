@@ -80,6 +80,7 @@ func (s search) command(in *mongo.Collection) bson.D {
 		{Key: "filter", Value: s.filter},
 		{Key: "hint", Value: s.index},
 		{Key: "projection", Value: withoutContent},
+		{Key: "skip", Value: s.skip},
 		{Key: "limit", Value: s.limit},
 		{Key: "batchSize", Value: s.limit + 1},
 	}

@@ -54,12 +54,12 @@ func testLostHistory(t *testing.T, f fixture, set *harness.ReplicaSet) {
 	listener := storetest.Listen(f.Store, f.Tester)
 	failPoint(t, set.Primary(), "failCommand", bson.M{"times": 1},
 		bson.M{"failCommands": bson.A{"getMore"}, "errorCode": historyLost, "appName": "mensajero"})
-	listener.AwaitOpen() // perhaps on the old stream, whose next read fails
-	listener.AwaitOpen()
+	listener.AwaitRecovery() // perhaps on the old stream, whose next read fails
+	listener.AwaitRecovery()
 	listener.Want(sendOne(f))
 
 	must(t, f.db.messages.Drop(t.Context()))
-	listener.AwaitOpen()
+	listener.AwaitRecovery()
 	listener.Want(sendOne(f))
 }
 

@@ -3,6 +3,7 @@ package mongodb
 import (
 	"context"
 	"errors"
+	"sync"
 	"time"
 
 	"go.mongodb.org/mongo-driver/v2/bson"
@@ -35,7 +36,7 @@ var eventsOnly = []bson.M{
 }
 
 // Watch implements store.Store.
-func (s *Store) Watch(ctx context.Context, heard func(message.Event)) error {
+func (s *Store) Watch(ctx context.Context, opened func(), heard func(message.Event)) error {
 	db, err := s.prepare(ctx)
 	if err != nil {
 		return failure(ctx, err)
@@ -43,14 +44,15 @@ func (s *Store) Watch(ctx context.Context, heard func(message.Event)) error {
 	if db.server.standalone() {
 		return store.ErrNoWatch
 	}
-	w := watcher{db: db, heard: heard, answeredAt: time.Now()}
+	w := watcher{db: db, opened: sync.OnceFunc(opened), heard: heard, answeredAt: time.Now()}
 	return w.run(ctx)
 }
 
 // watcher follows the change stream across its reopenings.
 type watcher struct {
-	db    *database
-	heard func(message.Event)
+	db     *database
+	opened func()
+	heard  func(message.Event)
 	// place is the resume token, or nil for "from now on".
 	place      bson.Raw
 	answeredAt time.Time
@@ -92,6 +94,7 @@ func (w *watcher) follow(ctx context.Context) error {
 		defer cancel()
 		_ = stream.Close(closing) // the server times out a cursor that is left open
 	}()
+	w.opened()
 
 	for stream.Err() == nil && stream.ID() != 0 {
 		w.place, w.answeredAt = stream.ResumeToken(), time.Now()

@@ -93,7 +93,7 @@ func unusable(dir string, err error) error {
 }
 
 // Watch returns store.ErrNoWatch: there is no other node to hear from.
-func (*Store) Watch(context.Context, func(message.Event)) error { return store.ErrNoWatch }
+func (*Store) Watch(context.Context, func(), func(message.Event)) error { return store.ErrNoWatch }
 
 // Exclusive is true: the folder is locked.
 func (*Store) Exclusive() bool { return true }

@@ -3,7 +3,6 @@ package storetest
 import (
 	"context"
 	"errors"
-	"sync"
 	"testing"
 	"time"
 
@@ -18,27 +17,34 @@ const patience = 90 * time.Second
 type Listener struct {
 	writer Tester
 	events chan message.Event
-	// probes holds the ids of the messages that AwaitOpen made.
+	// probes holds the ids of the messages that AwaitRecovery made.
 	probes map[string]bool
 }
 
-// Listen watches a store, and returns once it hears what the writer commits.
+// Listen watches a store for what the writer commits, and returns once the stream is open.
 func Listen(watched store.Store, writer Tester) *Listener {
 	t := writer.T
+	t.Helper()
 	l := &Listener{writer: writer, events: make(chan message.Event, 1000), probes: map[string]bool{}}
-	var watch sync.WaitGroup
-	t.Cleanup(watch.Wait)
-	watch.Go(func() {
-		if err := watched.Watch(t.Context(), func(e message.Event) { l.events <- e }); !errors.Is(err, context.Canceled) {
+	opened, ended := make(chan struct{}), make(chan struct{})
+	t.Cleanup(func() { <-ended })
+	go func() {
+		defer close(ended)
+		err := watched.Watch(t.Context(), func() { close(opened) }, func(e message.Event) { l.events <- e })
+		if !errors.Is(err, context.Canceled) {
 			t.Errorf("Watch ended with %v before its context did", err)
 		}
-	})
-	l.AwaitOpen()
+	}()
+	select {
+	case <-opened:
+	case <-ended:
+		t.FailNow()
+	}
 	return l
 }
 
-// AwaitOpen commits events until one is heard: Watch does not say when its stream is open.
-func (l *Listener) AwaitOpen() {
+// AwaitRecovery commits events until one is heard, for a stream that has lost its place.
+func (l *Listener) AwaitRecovery() {
 	l.writer.T.Helper()
 	fresh := map[string]bool{}
 	for deadline := time.Now().Add(patience); time.Now().Before(deadline) && !l.writer.T.Failed(); {
@@ -111,5 +117,5 @@ func testWatch(_ *testing.T, s *subject) {
 }
 
 func testNoWatch(t *testing.T, s *subject) {
-	WantEqual(t, "the error of Watch", s.Store.Watch(t.Context(), func(message.Event) {}), store.ErrNoWatch)
+	WantEqual(t, "the error of Watch", s.Store.Watch(t.Context(), func() { t.Error("it opened") }, func(message.Event) {}), store.ErrNoWatch)
 }
