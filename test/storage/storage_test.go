@@ -1,0 +1,58 @@
+// Package storage_test opens stored data with the built server.
+package storage_test
+
+import (
+	"os"
+	"path/filepath"
+	"testing"
+
+	"go.mongodb.org/mongo-driver/v2/bson"
+	"go.mongodb.org/mongo-driver/v2/mongo"
+	"go.mongodb.org/mongo-driver/v2/mongo/options"
+	"go.mongodb.org/mongo-driver/v2/x/mongo/driver/connstring"
+
+	"github.com/mensajero/mensajero/test/harness"
+)
+
+func TestMain(m *testing.M) { harness.Main(m) }
+
+func must(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+// restore fills an empty store from a folder of fixtures.
+func restore(t *testing.T, store harness.Store, fixtures string) {
+	t.Helper()
+	if store.MongoURI != "" {
+		restoreMongoDB(t, store.MongoURI, filepath.Join(fixtures, "mongodb.json"))
+		return
+	}
+	file, err := os.ReadFile(filepath.Join(fixtures, "mensajero.db"))
+	must(t, err)
+	must(t, os.MkdirAll(store.DataDir, 0o700))
+	must(t, os.WriteFile(filepath.Join(store.DataDir, "mensajero.db"), file, 0o600))
+}
+
+// restoreMongoDB loads a dump in Extended JSON, which lists each collection's indexes and documents.
+func restoreMongoDB(t *testing.T, uri, path string) {
+	t.Helper()
+	file, err := os.ReadFile(path)
+	must(t, err)
+	var dump map[string]struct{ Indexes, Documents []bson.D }
+	must(t, bson.UnmarshalExtJSON(file, true, &dump))
+
+	parsed, err := connstring.Parse(uri)
+	must(t, err)
+	client, err := mongo.Connect(options.Client().ApplyURI(uri))
+	must(t, err)
+	defer func() { must(t, client.Disconnect(t.Context())) }()
+	db := client.Database(parsed.Database)
+	for name, collection := range dump {
+		must(t, db.RunCommand(t.Context(), bson.D{{Key: "createIndexes", Value: name}, {Key: "indexes", Value: collection.Indexes}}).Err())
+		_, err := db.Collection(name).InsertMany(t.Context(), collection.Documents)
+		must(t, err)
+	}
+}
