@@ -24,10 +24,13 @@ func Render(m *message.Message) ([]byte, error) {
 	if m.Content == nil {
 		return nil, errors.New("cannot render a message that was read without its content")
 	}
-	r := &renderer{id: m.ID, msg: gomail.NewMsg(gomail.WithNoDefaultUserAgent())}
-	r.out.Grow(estimateSize(m))
+	r := &renderer{
+		id:  m.ID,
+		msg: gomail.NewMsg(gomail.WithNoDefaultUserAgent()),
+		out: bytes.NewBuffer(make([]byte, 0, estimateSize(m))),
+	}
 
-	headers := headerWriter{out: &r.out}
+	headers := headerWriter{out: r.out}
 	headers.addresses("From", m.From)
 	headers.addresses("To", m.To...)
 	headers.addresses("Cc", m.Cc...)
@@ -83,7 +86,7 @@ func quotedSize(text string) int {
 type renderer struct {
 	id         string
 	msg        *gomail.Msg
-	out        bytes.Buffer
+	out        *bytes.Buffer
 	multiparts int
 }
 
@@ -120,7 +123,7 @@ func (r *renderer) body(text string) func(io.Writer) (int64, error) {
 		text = lineEnds.Replace(text)
 	}
 	return func(io.Writer) (int64, error) {
-		encoder := quotedprintable.NewWriter(&r.out)
+		encoder := quotedprintable.NewWriter(r.out)
 		// The limit hides the reader's WriteTo, which would copy the text whole.
 		n, err := io.Copy(encoder, io.LimitReader(strings.NewReader(text), int64(len(text))))
 		return n, errors.Join(err, encoder.Close())
@@ -154,7 +157,7 @@ func (r *renderer) file(a message.Attachment, disposition string) *gomail.File {
 		header.Set("Content-ID", "<"+a.ContentID+">")
 	}
 	return &gomail.File{Header: header, Writer: func(io.Writer) (int64, error) {
-		writeBase64(&r.out, a.Data)
+		writeBase64(r.out, a.Data)
 		return int64(len(a.Data)), nil
 	}}
 }
