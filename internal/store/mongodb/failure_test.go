@@ -110,10 +110,10 @@ func TestANewerFormatIsRefused(t *testing.T) {
 	}
 
 	// A database that is dropped under a running node is prepared again.
-	must(t, f.db.messages.Database().Drop(t.Context()))
-	awaitHealth(t, f.Store)
-	must(t, f.db.messages.Database().Drop(t.Context()))
-	awaitHealth(t, f.Store)
+	for range 2 { // once while it refuses the format, and once while it works
+		must(t, f.db.messages.Database().Drop(t.Context()))
+		awaitHealth(t, f.Store)
+	}
 	f.Insert(storetest.Sample(message.Queued))
 	storetest.WantEqual(t, "messages claimed through an index", len(f.Claim(9)), 1)
 }

@@ -65,7 +65,7 @@ func (s search) each(ctx context.Context, in *mongo.Collection, projection bson.
 
 // drain visits a cursor's documents. Unlike Cursor.All, it does not outlast ctx to close the cursor.
 func drain(ctx context.Context, cursor *mongo.Cursor, visit func(*mongo.Cursor) error) error {
-	defer cursor.Close(ctx) //nolint:errcheck // the server times out a cursor that is left open
+	defer cursor.Close(ctx) // the server times out a cursor that is left open
 	for cursor.Next(ctx) {
 		if err := visit(cursor); err != nil {
 			return err

@@ -15,7 +15,7 @@ import (
 	"strings"
 
 	"github.com/gofrs/flock"
-	_ "modernc.org/sqlite" // the database/sql driver
+	driver "modernc.org/sqlite"
 
 	"github.com/mensajero/mensajero/internal/message"
 	"github.com/mensajero/mensajero/internal/store"
@@ -27,8 +27,9 @@ const (
 	maxScans = 2
 
 	// The writer waits only briefly for another program's lock, then looks at its context and asks again.
-	writerOptions = "_busy_timeout=50&_journal_mode=WAL&_synchronous=FULL&_pragma=secure_delete(1)" +
-		"&_pragma=cache_size(-8192)&_pragma=temp_store(MEMORY)" +
+	// Without fullfsync, macOS would leave a commit in the drive's cache.
+	writerOptions = "_busy_timeout=50&_journal_mode=WAL&_synchronous=FULL&_pragma=fullfsync(1)" +
+		"&_pragma=secure_delete(1)&_pragma=cache_size(-8192)&_pragma=temp_store(MEMORY)" +
 		"&_pragma=wal_autocheckpoint(2048)&_pragma=journal_size_limit(33554432)"
 	readerOptions = "mode=ro&_busy_timeout=5000&_pragma=cache_size(-1024)&_pragma=temp_store(MEMORY)"
 )
@@ -48,6 +49,9 @@ var _ store.Store = (*Store)(nil)
 // Open makes the folder if need be, locks it and opens the store in it. A full disk is no error
 // here: calls fail until there is room.
 func Open(dir string) (*Store, error) {
+	// As durable as fsync and often quicker. A system that lacks it keeps fsync.
+	_, _ = driver.Fdatasync(true)
+
 	lock, err := takeFolder(dir)
 	if err != nil {
 		return nil, err

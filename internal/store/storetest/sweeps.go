@@ -34,7 +34,7 @@ func testExpired(t *testing.T, s *subject) {
 		return found
 	}
 	wantSet(t, "the expired", find(100), expired...)
-	for limit := range len(expired) {
+	for limit := range expired {
 		WantEqual(t, "the expired under a limit", len(find(limit)), limit)
 	}
 	s.Apply(store.Batch{Updates: []store.Update{released(sending.Record)}})
