@@ -109,8 +109,8 @@ func TestDialSaysWhatIsWrongAndHowToMendIt(t *testing.T) {
 	}
 }
 
+// It is not parallel, so that no other relay takes the port.
 func TestDialToAClosedPort(t *testing.T) {
-	t.Parallel()
 	relay := relaytest.Start(t, relaytest.Options{})
 	relay.Stop()
 	_, err := parse(t, relay.URL()).Dial(t.Context(), patient)

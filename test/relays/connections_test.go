@@ -14,6 +14,7 @@ import (
 
 func TestARelayThatAlwaysClosesIsDialledSparinglyUntilTheMailExpires(t *testing.T) {
 	t.Parallel()
+	harness.Binary(t) // built before the clock starts
 	began := time.Now()
 	relay := relaytest.Start(t, relaytest.Options{Script: relaytest.On(relaytest.Greeting, relaytest.Action{HangUp: true})})
 	server := serve(t, relay.URL(), "--max-age", "1s", "--lease", "2s")

@@ -4,11 +4,14 @@ import (
 	"testing"
 
 	"github.com/mensajero/mensajero/internal/mail/relaytest"
+	"github.com/mensajero/mensajero/test/harness"
 )
 
 func TestFailoverGoesInOrderAndComesBack(t *testing.T) {
 	t.Parallel()
-	first, second, third := relaytest.Start(t, relaytest.Options{}), relaytest.Start(t, relaytest.Options{}), relaytest.Start(t, relaytest.Options{})
+	// The ports are reserved, so that no other test takes one while its relay is stopped.
+	start := func() *relaytest.Relay { return relaytest.Start(t, relaytest.Options{Addr: harness.Address(t)}) }
+	first, second, third := start(), start(), start()
 	server := serve(t, first.URL("name=first"), "--smtp-url", second.URL("name=second"), "--smtp-url", third.URL("name=third"))
 	sentBy := func(relay *relaytest.Relay, name string) {
 		t.Helper()

@@ -58,11 +58,11 @@ func sendAll(t *testing.T, server *harness.Server, n int, to ...string) []string
 func final(t *testing.T, server *harness.Server, id, want string) harness.Message {
 	t.Helper()
 	m := harness.Decode[harness.Message](t, server.Get(t, "/v1/messages/"+id+"?wait=60s").Want(t, http.StatusOK))
-	got := strings.TrimSpace(m.Status+" "+m.Reason) + ":"
+	words := []string{strings.TrimSpace(m.Status+" "+m.Reason) + ":"}
 	for _, r := range m.Recipients {
-		got += fmt.Sprintf(" %s/%d", r.Status, r.Code)
+		words = append(words, fmt.Sprintf("%s/%d", r.Status, r.Code))
 	}
-	if got != want {
+	if got := strings.Join(words, " "); got != want {
 		t.Fatalf("got %q, want %q: %+v", got, want, m)
 	}
 	return m

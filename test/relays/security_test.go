@@ -13,12 +13,13 @@ const password = "hush-hush"
 
 func keepsSecret(t *testing.T, server *harness.Server, secret string) {
 	t.Helper()
-	shown := server.Output()
-	for _, path := range []string{"/v1/monitor", "/v1/monitor/notification", "/v1/monitor/supervision", "/v1/messages", "/metrics"} {
-		shown += string(server.Get(t, path).Want(t, http.StatusOK).Body)
+	if log := server.Output(); strings.Contains(log, secret) {
+		t.Errorf("%q is in the log:\n%s", secret, log)
 	}
-	if strings.Contains(shown, secret) {
-		t.Errorf("%q is in:\n%s", secret, shown)
+	for _, path := range []string{"/v1/monitor", "/v1/monitor/notification", "/v1/monitor/supervision", "/v1/messages", "/metrics"} {
+		if body := string(server.Get(t, path).Want(t, http.StatusOK).Body); strings.Contains(body, secret) {
+			t.Errorf("%q is in %s:\n%s", secret, path, body)
+		}
 	}
 }
 
