@@ -5,11 +5,12 @@ import (
 	"context"
 
 	"github.com/mensajero/mensajero/internal/message"
+	"github.com/mensajero/mensajero/internal/monitor"
 )
 
 func (s *Server) events(c *Call) error {
 	if !c.query.Has("id") {
-		return s.streaming(c, s.allEvents)
+		return s.streaming(c, func(st *stream) error { return forward(st, s.node.Subscribe(st.ctx, c.Scope)) })
 	}
 	id, ok := message.ParseID(c.query.Get("id"))
 	if !ok {
@@ -18,8 +19,8 @@ func (s *Server) events(c *Call) error {
 	return s.streaming(c, func(st *stream) error { return s.eventsOf(st, id) })
 }
 
-func (s *Server) allEvents(st *stream) error {
-	sub := s.node.Subscribe(st.ctx, st.call.Scope)
+// forward streams a subscription's events, and closes it.
+func forward(st *stream, sub *monitor.Subscription) error {
 	defer sub.Close()
 	st.comment("listening")
 	for st.flush() {

@@ -1,1 +1,1015 @@
 openapi: 3.0.3
+info:
+  title: Mensajero
+  version: "1"
+  license: {name: MIT}
+  description: |
+    Mensajero takes a message, stores it and sends it through your SMTP relay.
+
+    Names here keep working. Fields, history events, reasons and error codes may be added, so ignore
+    those that you do not know. The eight statuses are closed. The shape of /v1/monitor/supervision
+    may change in any release.
+
+    Every GET also answers HEAD. A query parameter that a route under /v1 does not list is a 422.
+    A server that has no keys needs no Authorization header.
+security:
+  - key: []
+tags:
+  - {name: sending}
+  - {name: reading}
+  - {name: acting}
+  - {name: monitoring, description: These need the admin key.}
+  - {name: open, description: These need no key.}
+  - {name: resend, description: "The wire format of Resend's email API."}
+
+paths:
+  /v1/messages:
+    post:
+      operationId: sendMessage
+      tags: [sending]
+      summary: Send a message
+      parameters:
+        - $ref: "#/components/parameters/Wait"
+        - $ref: "#/components/parameters/IdempotencyKey"
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: {$ref: "#/components/schemas/Draft"}
+      responses:
+        "200":
+          description: The status became final within wait. It may be failed.
+          headers:
+            Location: {$ref: "#/components/headers/Location"}
+            Idempotent-Replayed: {$ref: "#/components/headers/Replayed"}
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/Message"}
+        "202":
+          description: The message is on disk.
+          headers:
+            Location: {$ref: "#/components/headers/Location"}
+            Idempotent-Replayed: {$ref: "#/components/headers/Replayed"}
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/Message"}
+        "400": {$ref: "#/components/responses/Unreadable"}
+        "409": {$ref: "#/components/responses/Conflict"}
+        "413": {$ref: "#/components/responses/TooLarge"}
+        "422": {$ref: "#/components/responses/Invalid"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+        default: {$ref: "#/components/responses/Problem"}
+    get:
+      operationId: listMessages
+      tags: [reading]
+      summary: List messages, newest first
+      parameters:
+        - $ref: "#/components/parameters/Status"
+        - $ref: "#/components/parameters/Reason"
+        - $ref: "#/components/parameters/Address"
+        - $ref: "#/components/parameters/Tag"
+        - $ref: "#/components/parameters/Key"
+        - $ref: "#/components/parameters/Since"
+        - $ref: "#/components/parameters/Until"
+        - $ref: "#/components/parameters/Limit"
+        - $ref: "#/components/parameters/After"
+      responses:
+        "200":
+          description: A page of messages, without content.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/Page"}
+        "422": {$ref: "#/components/responses/Invalid"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+        default: {$ref: "#/components/responses/Problem"}
+
+  /v1/messages/batch:
+    post:
+      operationId: sendBatch
+      tags: [sending]
+      summary: Send up to 500 messages
+      description: One idempotency key covers the batch. Repeating the batch with it stores whatever is missing.
+      parameters:
+        - $ref: "#/components/parameters/IdempotencyKey"
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: {$ref: "#/components/schemas/Drafts"}
+      responses:
+        "200":
+          description: One result for each message, in order.
+          headers:
+            Idempotent-Replayed: {$ref: "#/components/headers/Replayed"}
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/BatchResults"}
+        "400": {$ref: "#/components/responses/Unreadable"}
+        "409": {$ref: "#/components/responses/Conflict"}
+        "413": {$ref: "#/components/responses/TooLarge"}
+        "422": {$ref: "#/components/responses/Invalid"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+        default: {$ref: "#/components/responses/Problem"}
+
+  /v1/messages/{id}:
+    get:
+      operationId: getMessage
+      tags: [reading]
+      summary: Read a message, with its content
+      parameters:
+        - $ref: "#/components/parameters/ID"
+        - $ref: "#/components/parameters/Wait"
+      responses:
+        "200":
+          description: The message.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/Message"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+        default: {$ref: "#/components/responses/Problem"}
+    delete:
+      operationId: deleteMessage
+      tags: [acting]
+      summary: Erase a message that is not sending
+      parameters:
+        - $ref: "#/components/parameters/ID"
+      responses:
+        "204":
+          description: The message, its content and its idempotency key are gone.
+        "404": {$ref: "#/components/responses/NotFound"}
+        "409": {$ref: "#/components/responses/Conflict"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+        default: {$ref: "#/components/responses/Problem"}
+
+  /v1/messages/{id}/raw:
+    get:
+      operationId: getRawMessage
+      tags: [reading]
+      summary: Download a message as it is given to the relay
+      parameters:
+        - $ref: "#/components/parameters/ID"
+      responses:
+        "200":
+          description: The message.
+          content:
+            "message/rfc822": {}
+        "404": {$ref: "#/components/responses/NotFound"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+        default: {$ref: "#/components/responses/Problem"}
+
+  /v1/messages/{id}/cancel:
+    post:
+      operationId: cancelMessage
+      tags: [acting]
+      summary: Cancel a scheduled, queued or retrying message
+      parameters:
+        - $ref: "#/components/parameters/ID"
+      responses:
+        "200":
+          description: The message, now final.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/Message"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        "409": {$ref: "#/components/responses/Conflict"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+        default: {$ref: "#/components/responses/Problem"}
+
+  /v1/messages/{id}/retry:
+    post:
+      operationId: retryMessage
+      tags: [acting]
+      summary: Retry a retrying, failed or partial message
+      parameters:
+        - $ref: "#/components/parameters/ID"
+      responses:
+        "200":
+          description: The message, due now for the recipients that are not sent.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/Message"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        "409": {$ref: "#/components/responses/Conflict"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+        default: {$ref: "#/components/responses/Problem"}
+
+  /v1/messages/cancel:
+    post:
+      operationId: cancelMessages
+      tags: [acting]
+      summary: Cancel up to 10,000 messages that match
+      description: Needs at least one filter, and takes no body. Messages whose status does not allow it are left out.
+      parameters:
+        - $ref: "#/components/parameters/Status"
+        - $ref: "#/components/parameters/Reason"
+        - $ref: "#/components/parameters/Address"
+        - $ref: "#/components/parameters/Tag"
+        - $ref: "#/components/parameters/Key"
+        - $ref: "#/components/parameters/Since"
+        - $ref: "#/components/parameters/Until"
+        - $ref: "#/components/parameters/DryRun"
+      responses:
+        "200":
+          description: How many were acted on.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/Count"}
+        "422": {$ref: "#/components/responses/Invalid"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+        default: {$ref: "#/components/responses/Problem"}
+
+  /v1/messages/retry:
+    post:
+      operationId: retryMessages
+      tags: [acting]
+      summary: Retry up to 10,000 messages that match
+      description: Needs at least one filter, and takes no body. Messages whose status does not allow it are left out.
+      parameters:
+        - $ref: "#/components/parameters/Status"
+        - $ref: "#/components/parameters/Reason"
+        - $ref: "#/components/parameters/Address"
+        - $ref: "#/components/parameters/Tag"
+        - $ref: "#/components/parameters/Key"
+        - $ref: "#/components/parameters/Since"
+        - $ref: "#/components/parameters/Until"
+        - $ref: "#/components/parameters/DryRun"
+      responses:
+        "200":
+          description: How many were acted on.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/Count"}
+        "422": {$ref: "#/components/responses/Invalid"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+        default: {$ref: "#/components/responses/Problem"}
+
+  /v1/messages/delete:
+    post:
+      operationId: deleteMessages
+      tags: [acting]
+      summary: Erase up to 10,000 messages that match
+      description: Needs at least one filter, and takes no body. Messages whose status does not allow it are left out.
+      parameters:
+        - $ref: "#/components/parameters/Status"
+        - $ref: "#/components/parameters/Reason"
+        - $ref: "#/components/parameters/Address"
+        - $ref: "#/components/parameters/Tag"
+        - $ref: "#/components/parameters/Key"
+        - $ref: "#/components/parameters/Since"
+        - $ref: "#/components/parameters/Until"
+        - $ref: "#/components/parameters/DryRun"
+      responses:
+        "200":
+          description: How many were acted on.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/Count"}
+        "422": {$ref: "#/components/responses/Invalid"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+        default: {$ref: "#/components/responses/Problem"}
+
+  /v1/events:
+    get:
+      operationId: streamEvents
+      tags: [reading]
+      summary: Stream results as they happen
+      description: Server-Sent Events from every node. Nothing is replayed.
+      parameters:
+        - name: id
+          in: query
+          description: Follow one message, from its present status until it is final. Then the stream ends.
+          schema: {type: string}
+      responses:
+        "200":
+          description: An unnamed event has an Event as its data. An event named lagged has a Lagged. A comment comes every 15 s.
+          content:
+            "text/event-stream": {}
+        "404": {$ref: "#/components/responses/NotFound"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+        default: {$ref: "#/components/responses/Problem"}
+
+  /v1/sending/pause:
+    post:
+      operationId: pause
+      tags: [monitoring]
+      summary: Stop sending on every node
+      responses:
+        "200":
+          description: Sending is paused, across restarts too. Intake goes on.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/Paused"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+        default: {$ref: "#/components/responses/Problem"}
+
+  /v1/sending/resume:
+    post:
+      operationId: resume
+      tags: [monitoring]
+      summary: Start sending again
+      responses:
+        "200":
+          description: Sending goes on.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/Paused"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+        default: {$ref: "#/components/responses/Problem"}
+
+  /v1/monitor:
+    get:
+      operationId: getOverview
+      tags: [monitoring]
+      summary: Counts and health
+      responses:
+        "200":
+          description: The store as a whole, and what this node sees.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/Overview"}
+        default: {$ref: "#/components/responses/Problem"}
+
+  /v1/monitor/transactions:
+    get:
+      operationId: getTransactionsMonitor
+      tags: [monitoring]
+      summary: This node's transactions monitor
+      responses:
+        "200": {$ref: "#/components/responses/Monitor"}
+        default: {$ref: "#/components/responses/Problem"}
+
+  /v1/monitor/validation:
+    get:
+      operationId: getValidationMonitor
+      tags: [monitoring]
+      summary: This node's validation monitor
+      responses:
+        "200": {$ref: "#/components/responses/Monitor"}
+        default: {$ref: "#/components/responses/Problem"}
+
+  /v1/monitor/persistence:
+    get:
+      operationId: getPersistenceMonitor
+      tags: [monitoring]
+      summary: This node's persistence monitor
+      responses:
+        "200": {$ref: "#/components/responses/Monitor"}
+        default: {$ref: "#/components/responses/Problem"}
+
+  /v1/monitor/notification:
+    get:
+      operationId: getNotificationMonitor
+      tags: [monitoring]
+      summary: This node's notification monitor
+      responses:
+        "200": {$ref: "#/components/responses/Monitor"}
+        default: {$ref: "#/components/responses/Problem"}
+
+  /v1/monitor/supervision:
+    get:
+      operationId: getSupervision
+      tags: [monitoring]
+      summary: This node's supervision tree and dead letters
+      responses:
+        "200":
+          description: For people to read. Its shape may change.
+          content:
+            application/json:
+              schema: {type: object}
+        default: {$ref: "#/components/responses/Problem"}
+
+  /v1/monitor/nodes:
+    get:
+      operationId: listNodes
+      tags: [monitoring]
+      summary: The live nodes
+      responses:
+        "200":
+          description: Each node that shares the store.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/Nodes"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+        default: {$ref: "#/components/responses/Problem"}
+
+  /healthz:
+    get:
+      operationId: alive
+      tags: [open]
+      summary: Is the process alive?
+      security: []
+      responses:
+        "200":
+          description: It is.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/OK"}
+
+  /readyz:
+    get:
+      operationId: ready
+      tags: [open]
+      summary: Can it store a message?
+      security: []
+      responses:
+        "200":
+          description: It can, even if no relay is up.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/OK"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+        default: {$ref: "#/components/responses/Problem"}
+
+  /metrics:
+    get:
+      operationId: getMetrics
+      tags: [open]
+      summary: Metrics for Prometheus
+      security: []
+      responses:
+        "200":
+          description: The metrics.
+          content:
+            "text/plain": {}
+
+  /openapi.yaml:
+    get:
+      operationId: getDescription
+      tags: [open]
+      summary: This file
+      security: []
+      responses:
+        "200":
+          description: This file.
+          content:
+            "application/yaml": {}
+        default: {$ref: "#/components/responses/Problem"}
+
+  /:
+    get:
+      operationId: getConsole
+      tags: [open]
+      summary: The console
+      security: []
+      responses:
+        "200":
+          description: The page.
+          content:
+            "text/html": {}
+        default: {$ref: "#/components/responses/Problem"}
+
+  /assets/{file}:
+    get:
+      operationId: getConsoleFile
+      tags: [open]
+      summary: One of the console's files
+      security: []
+      parameters:
+        - {name: file, in: path, required: true, schema: {type: string}}
+      responses:
+        "200":
+          description: The file.
+          content:
+            "*/*": {}
+        "404":
+          description: There is no such file.
+
+  /emails:
+    post:
+      operationId: resendSend
+      tags: [resend]
+      summary: Send an email
+      parameters:
+        - $ref: "#/components/parameters/IdempotencyKey"
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: {$ref: "#/components/schemas/Draft"}
+      responses:
+        "200":
+          description: The email is on disk.
+          headers:
+            Idempotent-Replayed: {$ref: "#/components/headers/Replayed"}
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/ResendReference"}
+        default: {$ref: "#/components/responses/ResendError"}
+    get:
+      operationId: resendList
+      tags: [resend]
+      summary: Not supported
+      description: Use GET /v1/messages.
+      responses:
+        "405": {$ref: "#/components/responses/ResendError"}
+        default: {$ref: "#/components/responses/ResendError"}
+
+  /emails/batch:
+    post:
+      operationId: resendSendBatch
+      tags: [resend]
+      summary: Send up to 500 emails
+      parameters:
+        - $ref: "#/components/parameters/IdempotencyKey"
+        - name: x-batch-validation
+          in: header
+          description: With strict, nothing is stored if any email is invalid.
+          schema: {type: string, enum: [strict, permissive], default: strict}
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: {$ref: "#/components/schemas/Drafts"}
+      responses:
+        "200":
+          description: The emails that are on disk, in order.
+          headers:
+            Idempotent-Replayed: {$ref: "#/components/headers/Replayed"}
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/ResendBatch"}
+        default: {$ref: "#/components/responses/ResendError"}
+
+  /emails/{id}:
+    get:
+      operationId: resendGet
+      tags: [resend]
+      summary: Read an email
+      parameters:
+        - $ref: "#/components/parameters/ID"
+      responses:
+        "200":
+          description: The email.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/ResendEmail"}
+        default: {$ref: "#/components/responses/ResendError"}
+    patch:
+      operationId: resendUpdate
+      tags: [resend]
+      summary: Not supported
+      description: Cancel the email and send it again.
+      parameters:
+        - $ref: "#/components/parameters/ID"
+      responses:
+        "405": {$ref: "#/components/responses/ResendError"}
+        default: {$ref: "#/components/responses/ResendError"}
+
+  /emails/{id}/cancel:
+    post:
+      operationId: resendCancel
+      tags: [resend]
+      summary: Cancel an email that is waiting
+      parameters:
+        - $ref: "#/components/parameters/ID"
+      responses:
+        "200":
+          description: The email is canceled.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/ResendReference"}
+        default: {$ref: "#/components/responses/ResendError"}
+
+components:
+  securitySchemes:
+    key:
+      type: http
+      scheme: bearer
+      description: The secret of an API key, which sees only its own messages, or the admin key.
+
+  headers:
+    Location:
+      description: The message's path.
+      required: true
+      schema: {type: string}
+    Replayed:
+      description: An earlier request with the same Idempotency-Key stored this.
+      schema: {type: string, enum: ["true"]}
+
+  parameters:
+    ID: {name: id, in: path, required: true, schema: {type: string}}
+    IdempotencyKey:
+      name: Idempotency-Key
+      in: header
+      description: Makes the request safe to repeat. It belongs to the API key's name, and is forgotten with the message.
+      schema: {type: string, minLength: 1, maxLength: 256}
+    Wait:
+      name: wait
+      in: query
+      description: Hold the reply until the status is final, for at most this long (up to 60s).
+      schema: {type: string, example: 10s}
+    Status:
+      name: status
+      in: query
+      description: Repeat it, or use commas, for any of several.
+      schema: {type: array, items: {$ref: "#/components/schemas/Status"}}
+    Reason: {name: reason, in: query, schema: {type: string, enum: [rejected, expired, uncertain, internal]}}
+    Address: {name: address, in: query, description: "Any recipient, in any letter case.", schema: {type: string}}
+    Tag: {name: tag, in: query, schema: {type: string, example: "kind:receipt"}}
+    Key: {name: key, in: query, description: The name of the API key that sent it., schema: {type: string}}
+    Since: {name: since, in: query, description: Accepted at this time or later., schema: {type: string, format: date-time}}
+    Until: {name: until, in: query, description: Accepted before this time., schema: {type: string, format: date-time}}
+    Limit: {name: limit, in: query, schema: {type: integer, minimum: 1, maximum: 500, default: 50}}
+    After: {name: after, in: query, description: The value of next from the page before., schema: {type: string}}
+    DryRun: {name: dry_run, in: query, description: Only count., schema: {type: boolean}}
+
+  responses:
+    Unreadable:
+      description: The body is not JSON, or not in its encoding. The detail gives the line and column.
+      content:
+        application/problem+json:
+          schema: {$ref: "#/components/schemas/Problem"}
+    NotFound:
+      description: There is no such message, or it belongs to another key.
+      content:
+        application/problem+json:
+          schema: {$ref: "#/components/schemas/Problem"}
+    Conflict:
+      description: The message's status does not allow this, or the Idempotency-Key was used for a different request.
+      content:
+        application/problem+json:
+          schema: {$ref: "#/components/schemas/Problem"}
+    TooLarge:
+      description: The body or the content is over the limit.
+      content:
+        application/problem+json:
+          schema: {$ref: "#/components/schemas/Problem"}
+    Invalid:
+      description: Nothing was done. errors lists every fault.
+      content:
+        application/problem+json:
+          schema: {$ref: "#/components/schemas/Problem"}
+    Unavailable:
+      description: Try again later. If maybe_stored is set, do so with the same Idempotency-Key.
+      headers:
+        Retry-After:
+          required: true
+          schema: {type: integer}
+      content:
+        application/problem+json:
+          schema: {$ref: "#/components/schemas/Problem"}
+    Problem:
+      description: Any other error, such as a missing key (401) or one that may not do this (403).
+      content:
+        application/problem+json:
+          schema: {$ref: "#/components/schemas/Problem"}
+    Monitor:
+      description: "The report. With Accept: text/event-stream, one a second."
+      content:
+        application/json:
+          schema: {$ref: "#/components/schemas/Monitor"}
+        text/event-stream: {}
+    ResendError:
+      description: An error, with the status that /v1 would give it, but 400 for a bad Idempotency-Key.
+      content:
+        application/json:
+          schema: {$ref: "#/components/schemas/ResendError"}
+
+  schemas:
+    Draft:
+      type: object
+      description: >-
+        Needs a sender (unless the server has a default), a subject, text or html, and from 1 to 100
+        addresses in to, cc and bcc together. Null or empty stands for absent.
+      required: [subject]
+      additionalProperties: false
+      properties:
+        from: {type: string, example: Shop <shop@example.com>}
+        to: {$ref: "#/components/schemas/Addresses"}
+        cc: {$ref: "#/components/schemas/Addresses"}
+        bcc: {$ref: "#/components/schemas/Addresses"}
+        reply_to: {$ref: "#/components/schemas/Addresses"}
+        subject: {type: string, minLength: 1, maxLength: 998}
+        text: {type: string, nullable: true}
+        html: {type: string, nullable: true}
+        headers: {type: object, nullable: true, maxProperties: 50, additionalProperties: {type: string}}
+        tags: {type: array, nullable: true, maxItems: 50, items: {$ref: "#/components/schemas/Tag"}}
+        attachments: {type: array, nullable: true, maxItems: 50, items: {$ref: "#/components/schemas/DraftAttachment"}}
+        scheduled_at: {type: string, format: date-time, nullable: true, description: A time in the past means now.}
+        expires_at: {type: string, format: date-time, nullable: true, description: The message fails if it is still unsent by then.}
+        priority: {$ref: "#/components/schemas/Priority"}
+    Drafts: {type: array, minItems: 1, maxItems: 500, items: {$ref: "#/components/schemas/Draft"}}
+    Addresses:
+      description: Each is user@example.com or Name <user@example.com>. A string may hold several, with commas or semicolons between.
+      oneOf:
+        - {type: string}
+        - {type: array, maxItems: 100, items: {type: string}}
+    DraftAttachment:
+      type: object
+      required: [filename, content]
+      additionalProperties: false
+      properties:
+        filename: {type: string, maxLength: 255}
+        content:
+          oneOf:
+            - {type: string, format: byte}
+            - {type: array, items: {type: integer, minimum: 0, maximum: 255}}
+        content_type: {type: string, nullable: true, description: "By default, guessed from the filename."}
+        content_id: {type: string, nullable: true, description: "Makes it an inline image, which the HTML shows as cid:<content_id>."}
+    Tag:
+      type: object
+      required: [name, value]
+      properties:
+        name: {type: string, minLength: 1, maxLength: 256, pattern: "^[^:]+$"}
+        value: {type: string, maxLength: 256}
+    Priority: {type: string, enum: [high, normal, low], default: normal}
+    Status:
+      type: string
+      description: The last four are final. sent means that a relay took the message.
+      enum: [scheduled, queued, sending, retrying, sent, partial, failed, canceled]
+    Reason:
+      type: string
+      nullable: true
+      description: "Why a message is failed or partial: rejected, expired, uncertain or internal."
+    Time: {type: string, format: date-time}
+    TimeOrNull: {type: string, format: date-time, nullable: true}
+    Strings: {type: array, items: {type: string}}
+
+    Message:
+      type: object
+      description: text, html, headers and attachments come only with GET by id, and may be absent once the status is final.
+      required: [id, status, reason, message_id, attempts, from, to, cc, bcc, reply_to, subject, tags, priority, size, key,
+        created_at, scheduled_at, expires_at, next_attempt_at, finished_at, recipients, history]
+      properties:
+        id: {type: string, format: uuid}
+        status: {$ref: "#/components/schemas/Status"}
+        reason: {$ref: "#/components/schemas/Reason"}
+        message_id: {type: string, description: The Message-ID header of every copy.}
+        attempts: {type: integer}
+        from: {type: string}
+        to: {$ref: "#/components/schemas/Strings"}
+        cc: {$ref: "#/components/schemas/Strings"}
+        bcc: {$ref: "#/components/schemas/Strings"}
+        reply_to: {$ref: "#/components/schemas/Strings"}
+        subject: {type: string}
+        tags: {type: array, items: {$ref: "#/components/schemas/Tag"}}
+        priority: {$ref: "#/components/schemas/Priority"}
+        size: {type: integer, description: The bytes of decoded content.}
+        key: {type: string, nullable: true, description: The name of the API key that sent it.}
+        created_at: {$ref: "#/components/schemas/Time"}
+        scheduled_at: {$ref: "#/components/schemas/TimeOrNull"}
+        expires_at: {$ref: "#/components/schemas/TimeOrNull"}
+        next_attempt_at: {$ref: "#/components/schemas/TimeOrNull"}
+        finished_at: {$ref: "#/components/schemas/TimeOrNull"}
+        recipients: {type: array, items: {$ref: "#/components/schemas/Recipient"}}
+        history: {type: array, items: {$ref: "#/components/schemas/Entry"}}
+        text: {type: string, nullable: true}
+        html: {type: string, nullable: true}
+        headers: {type: object, additionalProperties: {type: string}}
+        attachments: {type: array, items: {$ref: "#/components/schemas/Attachment"}}
+    Recipient:
+      type: object
+      required: [address, status]
+      properties:
+        address: {type: string}
+        status: {type: string, enum: [pending, sent, failed, canceled]}
+        code: {type: integer, description: The relay's last SMTP code.}
+        reply: {type: string}
+        relay: {type: string}
+        sent_at: {$ref: "#/components/schemas/Time"}
+    Entry:
+      type: object
+      required: [at, event, node]
+      properties:
+        at: {$ref: "#/components/schemas/Time"}
+        event: {type: string, description: "stored, deferred, uncertain, interrupted, retried, or a final status."}
+        node: {type: string}
+        detail: {type: string}
+    Attachment:
+      type: object
+      required: [filename, content_type, content_id, size]
+      properties:
+        filename: {type: string}
+        content_type: {type: string}
+        content_id: {type: string, nullable: true}
+        size: {type: integer}
+    Page:
+      type: object
+      required: [messages, next]
+      properties:
+        messages: {type: array, items: {$ref: "#/components/schemas/Message"}}
+        next: {type: string, nullable: true, description: The value of after for the next page. Null on the last.}
+    BatchResults:
+      type: object
+      required: [results]
+      properties:
+        results:
+          type: array
+          items:
+            type: object
+            minProperties: 1
+            maxProperties: 1
+            properties:
+              message: {$ref: "#/components/schemas/Message"}
+              error: {$ref: "#/components/schemas/Problem"}
+    Count:
+      type: object
+      required: [count, more]
+      properties:
+        count: {type: integer}
+        more: {type: boolean, description: Others that match were left for another call.}
+    Paused:
+      type: object
+      required: [paused]
+      properties:
+        paused: {type: boolean}
+    OK:
+      type: object
+      required: [status]
+      properties:
+        status: {type: string, enum: [ok]}
+    Event:
+      type: object
+      required: [id, status, reason, attempts, node, at]
+      properties:
+        id: {type: string, format: uuid}
+        status: {$ref: "#/components/schemas/Status"}
+        reason: {$ref: "#/components/schemas/Reason"}
+        attempts: {type: integer}
+        node: {type: string}
+        at: {$ref: "#/components/schemas/Time"}
+    Lagged:
+      type: object
+      required: [missed]
+      properties:
+        missed: {type: integer, description: How many events were dropped because the subscriber fell behind.}
+
+    Problem:
+      type: object
+      description: An error, as RFC 9457 describes.
+      required: [type, title, status, code, detail]
+      properties:
+        type: {type: string}
+        title: {type: string}
+        status: {type: integer}
+        detail: {type: string, description: For people. Its wording may change.}
+        maybe_stored: {type: boolean, description: The message may have been stored all the same.}
+        errors:
+          type: array
+          items:
+            type: object
+            required: [field, message]
+            properties:
+              field: {type: string, example: "to[1]"}
+              message: {type: string}
+        code:
+          type: string
+          description: |
+            | Code | Status | Meaning |
+            |---|---|---|
+            | `unreadable` | 400 | The body or the query string cannot be read. |
+            | `missing_key` | 401 | There is no bearer key. |
+            | `invalid_key` | 401 | The key is not known. |
+            | `forbidden` | 403 | The route needs the admin key. |
+            | `cross_origin` | 403 | A page of another site wrote to a server that has no keys. |
+            | `host_not_allowed` | 403 | A server that has no keys was called by a name that is not loopback. |
+            | `not_found` | 404 | There is no such route or message. |
+            | `method_not_allowed` | 405 | The Allow header lists the path's methods. |
+            | `body_timeout` | 408 | The body arrived too slowly. |
+            | `idempotency_conflict` | 409 | The Idempotency-Key was used for a different request. |
+            | `wrong_status` | 409 | The message's status does not allow the action. |
+            | `too_large` | 413 | The body or the content is over the limit. |
+            | `invalid` | 422 | errors lists every fault. |
+            | `invalid_idempotency_key` | 422 | The Idempotency-Key is empty, repeated or too long. |
+            | `internal` | 500 | A bug. The server's log has the cause. |
+            | `overloaded` | 503 | The server holds all the work that it can. |
+            | `stopping` | 503 | The server is shutting down. |
+            | `store_unavailable` | 503 | The store is down, full or too slow. |
+            | `search_too_slow` | 503 | The search ran out of time. Narrow it. |
+
+    Overview:
+      type: object
+      required: [as_of, messages, oldest_due_seconds, oldest_sending_seconds, paused, node, version, at, store, relays, accepted, finished, monitors]
+      properties:
+        as_of: {$ref: "#/components/schemas/TimeOrNull"}
+        messages:
+          type: object
+          nullable: true
+          description: The store's count of every status, at as_of. Null until the store has been counted once.
+          additionalProperties: {type: integer}
+        oldest_due_seconds: {type: number}
+        oldest_sending_seconds: {type: number}
+        paused: {type: boolean}
+        node: {type: string, description: The node that answers. The fields below are its own.}
+        version: {type: string}
+        at: {$ref: "#/components/schemas/Time"}
+        store:
+          type: object
+          required: [up]
+          properties:
+            up: {type: boolean}
+            reason: {type: string}
+            since: {$ref: "#/components/schemas/Time"}
+        relays: {type: array, items: {$ref: "#/components/schemas/Relay"}}
+        accepted: {type: integer}
+        finished: {type: object, additionalProperties: {type: integer}}
+        monitors: {type: object, additionalProperties: {$ref: "#/components/schemas/Monitor"}}
+    Relay:
+      type: object
+      required: [name, up, connections, inbox]
+      properties:
+        name: {type: string}
+        up: {type: boolean}
+        reason: {type: string}
+        since: {$ref: "#/components/schemas/Time"}
+        connections: {type: integer}
+        inbox: {type: boolean, description: "This is the local inbox, which captures mail and delivers none."}
+    Monitor:
+      type: object
+      required: [node, monitor, processed, failed, mailbox, rate, latency_seconds, recent_errors]
+      properties:
+        node: {type: string}
+        monitor: {type: string, enum: [transactions, validation, persistence, notification]}
+        processed: {type: integer, description: Successes since the node started.}
+        failed: {type: integer}
+        mailbox: {type: integer}
+        rate: {type: number, description: "Messages a second, over the last ten seconds."}
+        latency_seconds:
+          type: object
+          nullable: true
+          required: [p50, p90, p99, max]
+          properties:
+            p50: {type: number}
+            p90: {type: number}
+            p99: {type: number}
+            max: {type: number}
+        recent_errors:
+          type: array
+          items:
+            type: object
+            required: [error, at, count]
+            properties:
+              error: {type: string}
+              at: {$ref: "#/components/schemas/Time"}
+              count: {type: integer}
+        processors:
+          type: object
+          description: Live processors by state. Only the transactions monitor has it.
+          additionalProperties: {type: integer}
+    Nodes:
+      type: object
+      required: [nodes]
+      properties:
+        nodes:
+          type: array
+          items:
+            type: object
+            required: [name, version, started_at, heartbeat_at, accepted, finished, in_flight]
+            properties:
+              name: {type: string}
+              version: {type: string}
+              started_at: {$ref: "#/components/schemas/Time"}
+              heartbeat_at: {$ref: "#/components/schemas/Time"}
+              accepted: {type: integer}
+              finished: {type: integer}
+              in_flight: {type: integer}
+
+    ResendReference:
+      type: object
+      required: [id]
+      properties:
+        object: {type: string, enum: [email]}
+        id: {type: string, format: uuid}
+    ResendBatch:
+      type: object
+      required: [data]
+      properties:
+        data: {type: array, items: {$ref: "#/components/schemas/ResendReference"}}
+        errors:
+          type: array
+          description: Only in permissive mode.
+          items:
+            type: object
+            required: [index, message]
+            properties:
+              index: {type: integer}
+              message: {type: string}
+    ResendEmail:
+      type: object
+      required: [object, id, from, to, cc, bcc, reply_to, subject, html, text, created_at, scheduled_at, last_event]
+      properties:
+        object: {type: string, enum: [email]}
+        id: {type: string, format: uuid}
+        from: {type: string}
+        to: {$ref: "#/components/schemas/Strings"}
+        cc: {$ref: "#/components/schemas/Strings"}
+        bcc: {$ref: "#/components/schemas/Strings"}
+        reply_to: {$ref: "#/components/schemas/Strings"}
+        subject: {type: string}
+        html: {type: string, nullable: true}
+        text: {type: string, nullable: true}
+        created_at: {$ref: "#/components/schemas/Time"}
+        scheduled_at: {$ref: "#/components/schemas/TimeOrNull"}
+        last_event: {type: string, enum: [scheduled, queued, delivery_delayed, sent, failed, canceled]}
+    ResendError:
+      type: object
+      required: [statusCode, name, message]
+      properties:
+        statusCode: {type: integer}
+        message: {type: string}
+        name:
+          type: string
+          description: >-
+            validation_error, missing_api_key, invalid_api_key, security_error, not_found, method_not_allowed,
+            invalid_idempotency_key, invalid_idempotent_request, internal_server_error or application_error.

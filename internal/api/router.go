@@ -68,7 +68,7 @@ func (s *Server) handle(c *Call, route *Route) (err error) {
 	if c.Scope, err = s.gate.admit(c.Request, route.Access); err != nil {
 		return err
 	}
-	if route.Access.needsKey() && route.Method != "" {
+	if route.Access.needsKey() && route.Pattern != "" {
 		if c.query, err = parseQuery(c.Request.URL.RawQuery, route.Params); err != nil {
 			return err
 		}
@@ -78,7 +78,7 @@ func (s *Server) handle(c *Call, route *Route) (err error) {
 
 // unrouted answers a request that no route takes, in the dialect and under the keys of its path.
 func (s *Server) unrouted(w http.ResponseWriter, r *http.Request) {
-	route, write := Route{Pattern: "unmatched", Access: static, Handle: s.noRoute}, writeProblem
+	route, write := Route{Access: static, Handle: s.noRoute}, writeProblem
 	for _, d := range s.dialects {
 		if strings.HasPrefix(path.Clean(r.URL.Path)+"/", d.Prefix+"/") {
 			route.Access, write = keyed, d.WriteProblem

@@ -12,8 +12,13 @@ type Fault struct {
 	Message string
 }
 
-// FieldSize is the Field of the fault that says a message is too large as a whole.
-const FieldSize = "(message)"
+// These name what no field of a request does.
+const (
+	// FieldWhole is a message that is not even an object.
+	FieldWhole = "(message)"
+	// FieldSize is a message's content, when it is too large in sum.
+	FieldSize = "(size)"
+)
 
 // Faults lists all that is wrong with a request. Test it with len, as a nil Faults is not a nil error.
 type Faults []Fault

@@ -77,6 +77,9 @@ func newDomainSet(setting string, names []string) (domainSet, error) {
 // Validate turns a draft into the parts of a message, or lists all its faults. It leaves the draft
 // as it is, and the content shares the draft's large strings and bytes.
 func (r *Rules) Validate(d *Draft) (Summary, *Content, Faults) {
+	if d.Faults.Has(FieldWhole) {
+		return Summary{}, nil, d.Faults
+	}
 	v := validation{faults: slices.Clone(d.Faults)}
 	summary := Summary{
 		From:    v.sender(d.From, r),

@@ -43,7 +43,7 @@ func unreadableAt(text []byte, offset int, cause string) *Unreadable {
 func Message(text []byte) (*message.Draft, error) {
 	p := newParser(text)
 	defer p.release()
-	switch p.peek() {
+	switch p.tokens.PeekKind() {
 	case '{':
 	case '[':
 		p.stop("the body is an array, and this route takes one message: send arrays to the batch route")
@@ -61,7 +61,7 @@ func Message(text []byte) (*message.Draft, error) {
 func Batch(text []byte) ([]*message.Draft, error) {
 	p := newParser(text)
 	defer p.release()
-	if p.peek() != '[' {
+	if p.tokens.PeekKind() != '[' {
 		p.stopAtValue("the body must be a JSON array of messages")
 	}
 	wrongCount := message.Faults{{Field: "batch", Message: fmt.Sprintf("must have from 1 to %d messages", MaxBatch)}}

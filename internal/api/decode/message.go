@@ -33,7 +33,7 @@ func (p *parser) message() *message.Draft {
 	p.faults, p.values = nil, 0
 	if p.peek() != '{' {
 		p.skip()
-		d.Faults.Add("message", "must be an object")
+		d.Faults.Add(message.FieldWhole, "must be an object")
 		return d
 	}
 	for field := range p.fields(place{}, messageSchema) {

@@ -181,7 +181,7 @@ func (p *parser) stop(cause string) {
 
 // stopAtValue is stop for a value of the wrong kind, which may not be JSON at all.
 func (p *parser) stopAtValue(cause string) {
-	if p.peek() == '"' {
+	if p.tokens.PeekKind() == '"' {
 		cause += ", but it is a string: was it encoded twice?"
 	}
 	p.stop(cause)
