@@ -181,7 +181,7 @@ func (q *query) tag() *message.Tag {
 		return nil
 	}
 	name, value, ok := strings.Cut(q.Get("tag"), ":")
-	if !ok || name == "" {
+	if name, value = strings.TrimSpace(name), strings.TrimSpace(value); !ok || name == "" {
 		q.faults.Add("tag", "must be name:value")
 	}
 	return &message.Tag{Name: name, Value: value}

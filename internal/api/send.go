@@ -2,6 +2,7 @@ package api
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"net/http"
 	"time"
@@ -12,7 +13,11 @@ import (
 	"github.com/mensajero/mensajero/internal/message"
 )
 
-const maxIdempotencyKeyChars = 256
+const (
+	maxIdempotencyKeyChars = 256
+	// maxBatchFaults keeps a small batch of nonsense from costing a reply a hundred times its size.
+	maxBatchFaults = 5000
+)
 
 func (s *Server) send(c *Call) error {
 	wait, err := c.query.wait()
@@ -108,7 +113,20 @@ func (s *Server) SubmitBatch(c *Call, strict bool) ([]actors.BatchItem, error) {
 	if replayed && !fresh {
 		markReplayed(c)
 	}
+	limitFaults(items)
 	return items, err
+}
+
+// limitFaults leaves each item only its first fault, once the batch has shown maxBatchFaults.
+func limitFaults(items []actors.BatchItem) {
+	shown := 0
+	for i := range items {
+		if faults, ok := errors.AsType[message.Faults](items[i].Err); ok {
+			if shown += len(faults); shown > maxBatchFaults {
+				items[i].Err = message.Faults{faults[0]}
+			}
+		}
+	}
 }
 
 func readSubmission(c *Call, room *hold) (idempotencyKey string, text []byte, err error) {

@@ -57,7 +57,7 @@ func (d *Draft) Fingerprint() string {
 	p.unordered(headers)
 	tags := make([][2]string, len(d.Tags))
 	for i, t := range d.Tags {
-		tags[i] = [2]string{t.Name, t.Value}
+		tags[i] = [2]string{trimBlanks(t.Name), trimBlanks(t.Value)}
 	}
 	p.unordered(tags)
 

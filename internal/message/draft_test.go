@@ -13,7 +13,7 @@ func TestFingerprintIgnoresSpelling(t *testing.T) {
 	}
 	odd := Draft{
 		From: ` "Shop" <shop@EXAMPLE.com>`, To: []string{"a@example.org; b@example.org,"}, Cc: []string{""}, Subject: "Hi ", Text: "Thanks!",
-		Headers: []Header{{"x-b", "2"}, {"X-A", " 1"}}, Tags: []Tag{{"b", "2"}, {"a", "1"}}, ScheduledAt: "2027-01-05 09:00-05:00",
+		Headers: []Header{{"x-b", "2"}, {"X-A", " 1"}}, Tags: []Tag{{"b", "2 "}, {"a", "1"}}, ScheduledAt: "2027-01-05 09:00-05:00",
 		Attachments: []Attachment{{Filename: "a.png", ContentID: "<logo>", Data: []byte("png")}}, Priority: "normal",
 	}
 	// Fingerprints are stored: with another recipe, a retry across an upgrade would get a 409.

@@ -212,6 +212,7 @@ func (v *validation) bodies(text, html string) {
 func (v *validation) tags(tags []Tag) []Tag {
 	var distinct []Tag
 	for i, tag := range bounded(v, "tags", tags) {
+		tag = Tag{Name: trimBlanks(tag.Name), Value: trimBlanks(tag.Value)}
 		err := checkLine(tag.Name, maxTagBytes)
 		if tag.Name == "" {
 			err = errRequired

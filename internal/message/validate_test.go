@@ -33,7 +33,7 @@ func TestValidateNormalises(t *testing.T) {
 		ReplyTo: []string{"help@example.com"},
 		Subject: " Größe ", HTML: "<p>Hi</p>",
 		Headers:     []Header{{"X-Order", " 7 "}},
-		Tags:        []Tag{{"kind", "a:b"}, {"kind", "a:b"}, {"flag", ""}},
+		Tags:        []Tag{{"kind", "a:b"}, {" kind", " a:b "}, {"flag", ""}},
 		Attachments: []Attachment{{Filename: "Logo.PNG", ContentID: "<logo>", Data: []byte("png")}, {Filename: "x", Data: []byte{}}, {Filename: "a.csv", ContentType: "Text/CSV;Charset=utf-8", Data: []byte("1")}},
 		ScheduledAt: "2027-01-05 09:00:00.1239-05:00", Priority: "HIGH",
 	})

@@ -181,10 +181,11 @@ func (p *parser) stop(cause string) {
 
 // stopAtValue is stop for a value of the wrong kind, which may not be JSON at all.
 func (p *parser) stopAtValue(cause string) {
-	if p.tokens.PeekKind() == '"' {
+	rest := p.text[p.offset():]
+	if bytes.HasPrefix(rest, []byte(`"`)) {
 		cause += ", but it is a string: was it encoded twice?"
 	}
-	p.stop(cause)
+	p.stop(cause + hint(rest))
 }
 
 // end returns the first error, or says that something follows the JSON.
@@ -206,20 +207,30 @@ func (p *parser) explain(err error) *Unreadable {
 	}
 	offset := min(int(syntax.ByteOffset), len(p.text))
 	rest := p.text[offset:]
-	cause := "invalid JSON: " + syntax.Err.Error()
-	switch r, size := utf8.DecodeRune(rest); {
-	case errors.Is(err, jsontext.ErrDuplicateName):
+	cause := "invalid JSON: " + syntax.Err.Error() + hint(rest)
+	if errors.Is(err, jsontext.ErrDuplicateName) {
 		cause = duplicate(syntax.JSONPointer.LastToken())
-	case r == utf8.RuneError && size == 1:
+	} else if r, size := utf8.DecodeRune(rest); r == utf8.RuneError && size == 1 {
 		cause = fmt.Sprintf("the byte 0x%02X is not UTF-8: send UTF-8, or name the encoding, as in Content-Type: application/json; charset=windows-1252", rest[0])
-	case r == '\n' || r == '\r' || r == '\t':
-		cause += `: close the string, or write line breaks and tabs in it as \n and \t`
-	case r == '\'' || r == '“' || r == '”':
-		cause += `: JSON takes straight double quotes (")`
-	case r == '/' || r == '#':
-		cause += ": JSON has no comments"
 	}
 	return unreadableAt(p.text, offset, cause)
+}
+
+// hint names the usual mistake behind text that stops being JSON where rest begins.
+func hint(rest []byte) string {
+	switch r, _ := utf8.DecodeRune(rest); r {
+	case '\n', '\r', '\t':
+		return `: close the string, or write line breaks and tabs in it as \n and \t`
+	case '\'', '“', '”':
+		return `: JSON takes straight double quotes (")`
+	case '/', '#':
+		return ": JSON has no comments"
+	case '`':
+		return ": remove the Markdown fence"
+	case ',':
+		return ": a comma goes only between two items, not after the last"
+	}
+	return ""
 }
 
 func duplicate(name string) string {
