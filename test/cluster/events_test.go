@@ -14,6 +14,7 @@ import (
 
 // A standalone mongod has no change stream, so there the nodes poll.
 func TestFollowingAMessageThatAnotherNodeSends(t *testing.T) {
+	t.Parallel()
 	for name, uri := range map[string]func(harness.TB) string{"replica set": harness.ReplicaSetURI, "standalone": harness.MongoURI} {
 		t.Run(name, func(t *testing.T) {
 			c := start(t, uri(t))
@@ -46,6 +47,7 @@ func TestFollowingAMessageThatAnotherNodeSends(t *testing.T) {
 }
 
 func TestPrimaryKilled(t *testing.T) {
+	t.Parallel()
 	set := harness.StartReplicaSet(t, 3)
 	c := start(t, set.NewURI(), "--request-timeout", "3s")
 	var streams []*harness.Stream

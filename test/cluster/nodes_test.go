@@ -15,6 +15,7 @@ import (
 )
 
 func TestRollingRestart(t *testing.T) {
+	t.Parallel()
 	// No lease lapses in this test, so a claim that was not released stays sending.
 	c := start(t, harness.ReplicaSetURI(t), "--lease", "1h")
 	for range audit.Size(t, 1, 3) {
@@ -32,6 +33,7 @@ func TestRollingRestart(t *testing.T) {
 }
 
 func TestNodeKilledForGood(t *testing.T) {
+	t.Parallel()
 	c := start(t, harness.ReplicaSetURI(t), "--lease", lease.String())
 	var h held
 	var killed time.Time
@@ -65,6 +67,7 @@ func TestNodeKilledForGood(t *testing.T) {
 
 // A node is frozen in the middle of an attempt. Another sends the message, and then the first wakes.
 func TestNodeFrozenPastItsLease(t *testing.T) {
+	t.Parallel()
 	for name, attempt := range map[string]struct {
 		frozenAt string
 		wakesTo  relaytest.Action
@@ -107,6 +110,29 @@ func TestNodeFrozenPastItsLease(t *testing.T) {
 			}
 		})
 	}
+}
+
+// When the store returns every claim has lapsed, and no node may free one whose holder is about to
+// record its outcome.
+func TestStoreFrozenPastEveryLease(t *testing.T) {
+	t.Parallel()
+	const lease = 2 * lease // No node may be taken for dead merely because the machine is busy.
+	mongod := harness.StartMongod(t)
+	c := start(t, mongod.NewURI(), "--lease", lease.String(), "--request-timeout", "2s")
+	c.load.During(audit.Size(t, 200, 5000), func() {
+		h := c.hold(t, relaytest.EndOfData, relaytest.Action{})
+		mongod.Freeze()
+		h.release()
+		time.Sleep(lease + lease/4) // The wait is the fault itself.
+		// The holder comes back last, so the others see its lapsed claim.
+		h.holder.Freeze()
+		mongod.Thaw()
+		for _, n := range h.others {
+			n.AwaitReady()
+		}
+		h.holder.Thaw()
+	})
+	c.load.AuditExactlyOnce(c.relay.Relay)
 }
 
 type peer struct {

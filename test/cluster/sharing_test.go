@@ -11,6 +11,7 @@ import (
 )
 
 func TestNoFault(t *testing.T) {
+	t.Parallel()
 	c := start(t, harness.ReplicaSetURI(t))
 	c.load.Send(audit.Size(t, 300, 20_000))
 	report := c.load.AuditExactlyOnce(c.relay.Relay)
@@ -35,6 +36,7 @@ func TestNoFault(t *testing.T) {
 }
 
 func TestOneKeyOnThreeNodes(t *testing.T) {
+	t.Parallel()
 	c := start(t, harness.ReplicaSetURI(t))
 	for range audit.Size(t, 20, 500) {
 		c.load.Repeat(6, c.nodes[0].Client, c.nodes[1].Client, c.nodes[2].Client)
@@ -43,6 +45,7 @@ func TestOneKeyOnThreeNodes(t *testing.T) {
 }
 
 func TestPauseReachesEveryNodeAndTheBacklogIsShared(t *testing.T) {
+	t.Parallel()
 	// One node would need ten seconds, which is ample for the others to hear that sending has resumed.
 	backlog := audit.Size(t, 300, 10_000)
 	c := startPaced(t, harness.ReplicaSetURI(t), backlog/10)
