@@ -54,7 +54,8 @@ func main() {
 	flag.TextVar(&relay, "relay", netip.MustParseAddrPort("127.0.0.1:2525"), "the relay's IP address and port")
 	flag.Parse()
 
-	durable := &writeconcern.WriteConcern{W: "majority", Journal: new(true)}
+	// On a standalone server, this is the concern that waits for the disk; "majority" does not.
+	durable := writeconcern.Journaled()
 	database, err := mongo.Connect(options.Client().ApplyURI(*uri).SetWriteConcern(durable))
 	if err != nil {
 		log.Fatal(err)
