@@ -92,8 +92,8 @@ func TestAMonitorStreamsOnceASecond(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		_, writes := subscribe(t, "/v1/monitor/validation")
 		began := time.Now()
-		for second := range time.Duration(3) {
-			if got := <-writes; !strings.HasPrefix(got, `data: {"node":"a","monitor":"validation"`) || time.Since(began) != second*time.Second {
+		for second := range 3 {
+			if got := <-writes; !strings.HasPrefix(got, `data: {"node":"a","monitor":"validation"`) || time.Since(began) != time.Duration(second)*time.Second {
 				t.Errorf("got %q after %v", got, time.Since(began))
 			}
 		}

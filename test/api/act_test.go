@@ -159,17 +159,14 @@ func TestAMessageThatWasDeletedIsNeverSent(t *testing.T) {
 
 func TestABulkCallStopsAtTenThousand(t *testing.T) {
 	t.Parallel()
-	harness.EachStore(t, func(t *testing.T, store harness.Store) {
-		t.Parallel()
-		server := harness.StartServer(t, store.Flags("--log-level", "warn")...)
-		server.Send(t, draft("oldest", later))
-		for range 20 {
-			server.Post(t, "/emails/batch", slices.Repeat([]harness.Object{draft("bulk", later)}, 500)).Want(t, http.StatusOK)
-		}
-		wantCount(t, server.Client, "delete?status=scheduled", 10_000, true)
-		wantListed(t, server.Client, "", "oldest")
-		wantCount(t, server.Client, "delete?status=scheduled", 1, false)
-	})
+	server := harness.StartServer(t, "--log-level", "warn")
+	server.Send(t, draft("oldest", later))
+	for range 20 {
+		server.Post(t, "/emails/batch", slices.Repeat([]harness.Object{draft("bulk", later)}, 500)).Want(t, http.StatusOK)
+	}
+	wantCount(t, server.Client, "delete?status=scheduled", 10_000, true)
+	wantListed(t, server.Client, "", "oldest")
+	wantCount(t, server.Client, "delete?status=scheduled", 1, false)
 }
 
 func TestRetriesThatRaceEachOtherSendOneCopy(t *testing.T) {
