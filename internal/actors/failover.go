@@ -91,12 +91,14 @@ func (o *outbox) wakeAll() {
 }
 
 // join seats a notifier that has just started.
-func (o *outbox) join(s *seat) {
+func (o *outbox) join(r *route, place int) *seat {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	s.present = true
+	s := &seat{route: r, ref: r.seats[place].ref, present: true}
+	r.seats[place] = s
 	o.measure()
 	s.wake()
+	return s
 }
 
 // leave frees the seat of a notifier that is stopping.

@@ -2,6 +2,7 @@ package actors
 
 import (
 	"context"
+	"maps"
 	"slices"
 	"sync/atomic"
 	"time"
@@ -55,11 +56,11 @@ func (renew) forKeeper() {}
 func (sift) forKeeper()  {}
 
 // keeper monitors the processors that hold claims. It renews those claims in batches, and records a
-// processor's crash. Others do its writing, so it is never held up by the store.
+// processor's crash. Clerks do its writing, so it is never held up by the store.
 type keeper struct {
 	node   *Node
 	claims map[*supervision.PID]*claim
-	// renewing is set while a renewal is with the renewer, so that an outage queues only one.
+	// renewing is set while a renewal is with a clerk, so that an outage queues only one.
 	renewing atomic.Bool
 }
 
@@ -100,31 +101,29 @@ func (k *keeper) Signal(_ *supervision.Context[keeperMail], down supervision.Sig
 // renew extends the claims that are a quarter used. Most messages are gone before then.
 func (k *keeper) renew() {
 	cfg, now := &k.node.cfg, time.Now()
-	var ageing []*claim
-	var versions []store.Version
+	ageing := map[store.Version]*claim{}
 	for _, c := range k.claims {
 		if c.left(now) < cfg.Lease*2/3 {
-			ageing, versions = append(ageing, c), append(versions, c.Version)
+			ageing[c.Version] = c
 		}
 	}
 	if len(ageing) == 0 || k.renewing.Swap(true) {
 		return
 	}
-	_ = k.node.renewer.Force(&write{
-		done: func(*store.Record, error) { k.renewing.Store(false) },
-		task: func(ctx context.Context) error {
+	k.node.dispatch(errand{
+		done: func(error) { k.renewing.Store(false) },
+		run: func(ctx context.Context) error {
 			asked := time.Now()
-			lost, err := cfg.Store.Renew(ctx, versions, cfg.Lease)
+			lost, err := cfg.Store.Renew(ctx, slices.Collect(maps.Keys(ageing)), cfg.Lease)
 			if err != nil {
 				return err
 			}
-			slices.Sort(lost)
+			for _, version := range lost {
+				ageing[version].lose()
+				delete(ageing, version)
+			}
 			for _, c := range ageing {
-				if _, isLost := slices.BinarySearch(lost, c.ID); isLost {
-					c.lose()
-				} else {
-					c.extend(asked, cfg.Lease)
-				}
+				c.extend(asked, cfg.Lease)
 			}
 			return nil
 		},
@@ -134,7 +133,7 @@ func (k *keeper) renew() {
 // recordCrash frees a crashed processor's claim. If the write fails, the sweeper finds the orphan.
 func (k *keeper) recordCrash(held store.Version) {
 	node := k.node
-	_ = node.persisters.Force(&write{task: func(ctx context.Context) error {
+	node.dispatch(errand{done: func(error) {}, run: func(ctx context.Context) error {
 		return node.amend(ctx, held.ID, func(record *store.Record) error {
 			if record.Token != held.Token {
 				return errUnchanged

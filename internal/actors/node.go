@@ -30,7 +30,7 @@ type Node struct {
 	processors *supervision.Dynamic[input]
 	validators *supervision.Ref[*validation]
 	persisters *supervision.Ref[*write]
-	renewer    *supervision.Ref[*write]
+	clerks     *supervision.Ref[errand]
 	keeper     *supervision.Ref[keeperMail]
 	scheduler  *supervision.Ref[schedulerMail]
 	heartbeat  *supervision.Ref[*beat]
@@ -71,7 +71,7 @@ func newNode(cfg Config) *Node {
 		processors: supervision.NewDynamic[input](cfg.MaxInFlight),
 		validators: supervision.NewRef[*validation](cfg.MaxInFlight),
 		persisters: supervision.NewRef[*write](2 * cfg.MaxInFlight),
-		renewer:    supervision.NewRef[*write](1),
+		clerks:     supervision.NewRef[errand](cfg.MaxInFlight),
 		keeper:     supervision.NewRef[keeperMail](cfg.MaxInFlight),
 		scheduler:  supervision.NewRef[schedulerMail](1),
 		heartbeat:  supervision.NewRef[*beat](16),
@@ -151,6 +151,11 @@ func (n *Node) Stop() {
 	n.cutWire()
 	n.abandonWrites()
 	n.system.Load().Stop()
+}
+
+// writing is the context for one write to the store.
+func (n *Node) writing() (context.Context, context.CancelFunc) {
+	return context.WithTimeout(n.writes, n.cfg.storeTimeout())
 }
 
 func (n *Node) stamp() message.Stamp { return message.NewStamp(n.cfg.Node, time.Now()) }

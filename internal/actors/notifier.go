@@ -28,9 +28,11 @@ const (
 // notifier owns one connection to a relay. While there is mail, each step sends one message's
 // content together with the next one's envelope.
 type notifier struct {
-	node *Node
-	seat *seat
-	conn Conn
+	node  *Node
+	route *route
+	place int
+	seat  *seat
+	conn  Conn
 	// inHand holds the jobs that are taken and not yet answered: at most two.
 	inHand []*job
 	// alone means that the open transaction must not share a step with another.
@@ -43,7 +45,7 @@ type notifier struct {
 }
 
 func (n *notifier) Start(*supervision.Context[notifierMail]) error {
-	n.node.outbox.join(n.seat)
+	n.seat = n.node.outbox.join(n.route, n.place)
 	return nil
 }
 
@@ -83,7 +85,7 @@ func (n *notifier) step(ctx *supervision.Context[notifierMail]) (more bool, err 
 		if !outbox.shouldDial(n.seat) {
 			return false, nil
 		}
-		if n.conn, err = n.seat.route.Dial(ctx.Context()); err != nil {
+		if n.conn, err = n.route.Dial(ctx.Context()); err != nil {
 			return false, err
 		}
 		outbox.connected(n.seat)
@@ -140,7 +142,7 @@ func (n *notifier) problem(results []message.Result) string {
 	if slices.ContainsFunc(results, func(r message.Result) bool { return r.Verdict == message.Accepted }) {
 		return ""
 	}
-	relay := n.seat.route.Name
+	relay := n.route.Name
 	for _, r := range results {
 		switch r.Verdict {
 		case message.Refused, message.Deferred:

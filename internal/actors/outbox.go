@@ -127,7 +127,7 @@ func (o *outbox) take(s *seat, midway bool) (_ *job, _ fsm.Notify, wait time.Dur
 		s.idle, s.onTrial = false, !r.Up
 		return j, j.Notify, 0
 	}
-	s.idle = !midway
+	s.idle, s.idleSince = !midway, now
 	return nil, fsm.Notify{}, wait
 }
 
@@ -155,6 +155,8 @@ func (o *outbox) answer(s *seat, j *job, results []message.Result, crashed bool,
 	answer := message.Answer{Relay: s.route.Name, At: time.Now(), Results: results}
 	if attempt := (message.Attempt{answer}); attempt.Has(message.Accepted) || attempt.Has(message.Refused) || attempt.Has(message.Deferred) {
 		o.worked(s, len(results), busy)
+	} else {
+		s.route.dropIdleConnections(answer.At)
 	}
 	o.reply(j, fsm.Notified{Answer: answer, Crashed: crashed})
 }

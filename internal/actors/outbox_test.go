@@ -22,9 +22,8 @@ func openOutbox(paces ...time.Duration) *outbox {
 	o := newOutbox(relays, slog.New(slog.DiscardHandler))
 	o.setPaused(false)
 	for _, r := range o.routes {
-		for _, s := range r.seats {
-			o.join(s)
-			o.connected(s)
+		for place := range r.seats {
+			o.connected(o.join(r, place))
 		}
 	}
 	return o
@@ -143,6 +142,33 @@ func TestFailoverAndReturn(t *testing.T) {
 	if offer(o, message.Normal); !o.relays()[0].Up || takes(o, second[0]) != nil {
 		t.Error("mail did not return to the first relay")
 	}
+}
+
+func TestAbandonedNotifierCannotUnseatItsSuccessor(t *testing.T) {
+	o := openOutbox(0)
+	abandoned := o.routes[0].seats[0]
+	successor := o.join(o.routes[0], 0)
+	o.shouldDial(successor)
+	o.leave(abandoned)
+	woken := successor.ref.Len()
+	if _ = o.failed(o.routes[0].seats[1], &mail.Fault{Kind: mail.Service}); successor.ref.Len() == woken {
+		t.Error("nobody was woken to probe the relay")
+	}
+}
+
+func TestBrokenTransactionDropsIdleConnections(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		o := openOutbox(0)
+		seats := o.routes[0].seats
+		takes(o, seats[0])
+		takes(o, seats[1])
+		time.Sleep(time.Second)
+		j := offer(o, message.Normal)
+		takes(o, seats[0])
+		if o.answer(seats[0], j, resultsFor(j.To, message.Untried, "421 idle"), false, 0); seats[1].connected {
+			t.Error("the message may meet a second dead connection")
+		}
+	})
 }
 
 func TestRelayIsDownOnlyWhenNoConnectionIsLeft(t *testing.T) {

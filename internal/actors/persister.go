@@ -1,7 +1,6 @@
 package actors
 
 import (
-	"context"
 	"errors"
 	"time"
 
@@ -16,11 +15,10 @@ const (
 	maxBatchBytes  = 8 << 20
 )
 
-// write asks a persister for one of an insert, an update, or a task that uses the store itself.
+// write asks a persister for an insert or an update.
 type write struct {
 	insert *store.Insert
 	update *store.Update
-	task   func(context.Context) error
 
 	// alone keeps an insert or an update out of other messages' batches.
 	alone bool
@@ -48,15 +46,7 @@ func (p persister) Receive(ctx *supervision.Context[*write], first *write) error
 	if err := p.commit(batch); err != nil || apart == nil {
 		return err
 	}
-	if apart.task == nil {
-		return p.commit([]*write{apart})
-	}
-	err := p.call(apart.task)
-	if isStoreFailure(err) {
-		return err
-	}
-	apart.answer(nil, err)
-	return nil
+	return p.commit([]*write{apart})
 }
 
 // gather takes writes from the mailbox until the batch is full, or one must be handled apart.
@@ -67,7 +57,7 @@ func gather(ctx *supervision.Context[*write], w *write) (batch []*write, apart *
 			w.done = nil
 			continue
 		}
-		if w.alone || w.task != nil {
+		if w.alone {
 			return batch, w
 		}
 		batch = append(batch, w)
@@ -95,14 +85,13 @@ func (p persister) commit(writes []*write) error {
 		}
 	}
 
-	var receipt store.Receipt
+	ctx, cancel := p.node.writing()
+	defer cancel()
 	began := time.Now()
-	err := p.call(func(ctx context.Context) (err error) {
-		receipt, err = p.node.cfg.Store.Commit(ctx, batch)
-		return err
-	})
+	receipt, err := p.node.cfg.Store.Commit(ctx, batch)
 	took := time.Since(began)
 	if err != nil {
+		p.node.health.fail(err)
 		for range writes {
 			p.observe(took, err)
 		}
@@ -121,16 +110,6 @@ func (p persister) commit(writes []*write) error {
 		w.answer(result.Earlier, result.Err)
 	}
 	return nil
-}
-
-func (p persister) call(use func(context.Context) error) error {
-	ctx, cancel := context.WithTimeout(p.node.writes, p.node.cfg.storeTimeout())
-	defer cancel()
-	err := use(ctx)
-	if isStoreFailure(err) {
-		p.node.health.fail(err)
-	}
-	return err
 }
 
 func (p persister) observe(took time.Duration, err error) {

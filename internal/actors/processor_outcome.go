@@ -7,6 +7,7 @@ import (
 	"github.com/mensajero/mensajero/internal/fsm"
 	"github.com/mensajero/mensajero/internal/message"
 	"github.com/mensajero/mensajero/internal/store"
+	"github.com/mensajero/mensajero/internal/supervision"
 )
 
 // This file is the processor's last duty: getting the outcome written.
@@ -20,14 +21,19 @@ func (p *processor) record(e fsm.Record) {
 		}
 		p.outcome = &update
 	}
-	p.sendOutcome(&write{update: p.outcome, alone: e.Alone})
+	done := p.outcomeWritten()
+	w := &write{update: p.outcome, alone: e.Alone, done: func(_ *store.Record, err error) { done(err) }}
+	// An outcome is never refused for load.
+	if err := p.node.persisters.Force(w); err != nil {
+		w.Bounce(err)
+	}
 }
 
 // confirm adds a late 250 to a message that was taken from this processor. If another holds it
 // now, that one's outcome comes first, and the machine asks again.
 func (p *processor) confirm(attempt message.Attempt) {
 	node, id := p.node, p.claim.ID
-	p.sendOutcome(&write{task: func(ctx context.Context) error {
+	node.dispatch(errand{done: p.outcomeWritten(), run: func(ctx context.Context) error {
 		return node.amend(ctx, id, func(record *store.Record) error {
 			if record.Status == message.Sending {
 				return &WrongStatus{Status: record.Status}
@@ -40,20 +46,21 @@ func (p *processor) confirm(attempt message.Attempt) {
 	}})
 }
 
-// sendOutcome goes past the mailbox's bound: an outcome is never refused for load.
-func (p *processor) sendOutcome(w *write) {
-	self := p.self
-	w.done = func(_ *store.Record, err error) {
+// outcomeWritten returns the function that tells the machine how the write went.
+func (p *processor) outcomeWritten() func(error) {
+	self, log, id := p.self, p.node.cfg.Log, p.claim.ID
+	return func(err error) {
+		_, held := errors.AsType[*WrongStatus](err)
 		switch {
 		case err == nil:
 			self.tell(fsm.Recorded{})
 		case errors.Is(err, store.ErrStale):
 			self.tell(fsm.Superseded{})
+		case held, isStoreFailure(err), errors.Is(err, supervision.ErrStopped):
+			self.tell(fsm.Failed{Cause: err})
 		default:
-			self.tell(failure(err))
+			log.Error("an outcome could not be recorded, and will be offered again", "id", id)
+			self.tell(fsm.Crashed{})
 		}
-	}
-	if err := p.node.persisters.Force(w); err != nil {
-		w.Bounce(err)
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -145,6 +146,22 @@ func TestDrainRecordsUnansweredAsUncertain(t *testing.T) {
 			t.Errorf("a later request got %v", err)
 		}
 	})
+}
+
+func TestMessageThatBreaksItsTransactionHoldsUpNoOther(t *testing.T) {
+	t.Parallel()
+	r := startRig(t, harness.SQLite(t))
+	r.relay.SetScript(relaytest.Refuse("bo@example.org", "421 4.7.0 not him"))
+	urgent := draft("breaks")
+	urgent.To, urgent.Priority = []string{"bo@example.org"}, "high"
+	culprit := r.send(urgent)
+	harness.Eventually(t, "its history says why it waits", func() error {
+		if m := r.await(culprit.ID, message.Queued); m.Attempts > 0 || !strings.Contains(m.History[len(m.History)-1].Detail, "421 4.7.0 not him") {
+			return fmt.Errorf("%+v", m.Progress)
+		}
+		return nil
+	})
+	r.awaitSentOnce(r.send(draft("ordinary")))
 }
 
 func TestRetentionDeletesOnlyFinishedMessages(t *testing.T) {

@@ -66,14 +66,14 @@ func countApplied(results []error, applied func(index int)) (count int, err erro
 }
 
 // amend reads a message, edits it and writes it back, starting over if someone else got there
-// first. A message that is gone needs no amending.
+// first. A message that is gone, or unreadable, is beyond amending.
 func (n *Node) amend(ctx context.Context, id string, edit func(*store.Record) error) error {
 	for {
 		record, err := n.cfg.Store.Get(ctx, id)
 		if err == nil {
 			err = edit(&record)
 		}
-		if errors.Is(err, store.ErrNotFound) || errors.Is(err, errUnchanged) {
+		if errors.Is(err, store.ErrNotFound) || errors.Is(err, store.ErrDamaged) || errors.Is(err, errUnchanged) {
 			return nil
 		}
 		if err != nil {

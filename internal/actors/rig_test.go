@@ -178,7 +178,7 @@ func (s tappedStore) Claim(ctx context.Context, request store.ClaimRequest) ([]s
 	return s.Store.Claim(ctx, request)
 }
 
-func (s tappedStore) Renew(ctx context.Context, claims []store.Version, lease time.Duration) ([]string, error) {
+func (s tappedStore) Renew(ctx context.Context, claims []store.Version, lease time.Duration) ([]store.Version, error) {
 	_ = s.rig.call("Renew", "")
 	return s.Store.Renew(ctx, claims, lease)
 }

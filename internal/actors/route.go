@@ -1,7 +1,6 @@
 package actors
 
 import (
-	"strconv"
 	"time"
 
 	"github.com/mensajero/mensajero/internal/monitor"
@@ -13,9 +12,11 @@ const (
 	firstGuess = 10 * time.Millisecond
 	// paceSlack is how late a paced notifier may wake without the quota for that time being lost.
 	paceSlack = 10 * time.Millisecond
+	// mayBeStale is the shortest idleness after which a relay is thought to close connections.
+	mayBeStale = 100 * time.Millisecond
 )
 
-// route is the outbox's record of one relay. All but Relay and the list of seats is under its lock.
+// route is the outbox's record of one relay. All but Relay is under its lock.
 type route struct {
 	Relay
 	// The first seat probes the relay while it is down.
@@ -36,22 +37,23 @@ type route struct {
 	recipients float64
 }
 
-// seat is the outbox's record of one notifier. It outlives the notifier's restarts.
+// seat is the outbox's record of one incarnation of a notifier. The next gets a new one, so an
+// abandoned notifier that returns at last cannot disturb its successor.
 type seat struct {
 	route *route
-	name  string
 	ref   *supervision.Ref[notifierMail]
 
 	// present is false while the notifier backs off. An idle one does nothing until it is woken.
 	present, connected, idle bool
+	idleSince                time.Time
 	// onTrial means that the notifier's job was taken to see whether a relay that is down is back.
 	onTrial bool
 }
 
 func newRoute(relay Relay) *route {
 	r := &route{Relay: relay, Health: monitor.Health{Up: true, Since: time.Now()}, busy: firstGuess, recipients: 1}
-	for i := range relay.Connections {
-		r.seats = append(r.seats, &seat{route: r, name: "notifier-" + strconv.Itoa(i+1), ref: supervision.NewRef[notifierMail](1)})
+	for range relay.Connections {
+		r.seats = append(r.seats, &seat{route: r, ref: supervision.NewRef[notifierMail](1)})
 	}
 	return r
 }
@@ -97,6 +99,17 @@ func (r *route) capacity() capacity {
 		perSecond, least = min(perSecond, 1/(r.Pace.Seconds()*r.recipients)), 1
 	}
 	return capacity{perSecond: perSecond, room: max(int(perSecond*holdFor.Seconds()), least)}
+}
+
+// dropIdleConnections follows a broken transaction. Connections that have lain idle are then likely
+// to be dead too, and the message should not have to find that out one by one.
+func (r *route) dropIdleConnections(now time.Time) {
+	for _, s := range r.seats {
+		if s.idle && s.connected && now.Sub(s.idleSince) > mayBeStale {
+			s.connected = false
+			_ = s.ref.Force(hangUp)
+		}
+	}
 }
 
 func (s *seat) wake() {

@@ -1,7 +1,6 @@
 package actors
 
 import (
-	"context"
 	"time"
 
 	"github.com/mensajero/mensajero/internal/fsm"
@@ -52,7 +51,7 @@ func (s scheduler) claim(allowed allowance) error {
 	var count, bytes int
 	defer func() { n.credits.claimed(allowed, count, bytes) }()
 
-	ctx, cancel := context.WithTimeout(n.writes, n.cfg.storeTimeout())
+	ctx, cancel := n.writing()
 	defer cancel()
 	asked := time.Now()
 	records, err := n.cfg.Store.Claim(ctx, store.ClaimRequest{

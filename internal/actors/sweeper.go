@@ -68,7 +68,7 @@ func (s sweeper) freeOrphans(ctx context.Context) (int, error) {
 	for i := range orphans {
 		orphans[i].Interrupt(by, "the process that held it ended, or lost touch with the store")
 	}
-	return n.save(ctx, orphans, true)
+	return s.save(ctx, orphans, true)
 }
 
 func (s sweeper) expire(ctx context.Context) (int, error) {
@@ -81,5 +81,15 @@ func (s sweeper) expire(ctx context.Context) (int, error) {
 	for i := range expired {
 		expired[i].Expire(by, trouble)
 	}
-	return s.node.save(ctx, expired, false)
+	return s.save(ctx, expired, false)
+}
+
+// save fails only if the store does: one message that cannot be written must not end the sweep.
+func (s sweeper) save(ctx context.Context, records []store.Record, ifLapsed bool) (int, error) {
+	saved, err := s.node.save(ctx, records, ifLapsed)
+	if err != nil && !isStoreFailure(err) {
+		s.node.cfg.Log.Error("the store refused to update a message that is orphaned or expired")
+		return saved, nil
+	}
+	return saved, err
 }

@@ -2,6 +2,8 @@ package actors
 
 import (
 	"errors"
+	"slices"
+	"strconv"
 	"time"
 
 	"github.com/mensajero/mensajero/internal/mail"
@@ -65,16 +67,16 @@ func (n *Node) validation() sup.Spec {
 func (n *Node) persistence() sup.Spec {
 	// Outcomes must be written well within a lease of the store's return, before any node frees orphans.
 	backoff := sup.Backoff{Min: quickly.Min, Max: n.cfg.beat()}
-	newPersister := func() sup.Actor[*write] { return persister{n} }
 	counting := sup.Worker("counter", n.counter, func() sup.Actor[recount] { return counter{n} })
 	counting.Decide = decideLocally
-	children := append(
-		sup.Pool("persister", n.cfg.Persisters, n.persisters, newPersister),
-		// A persister with a mailbox of its own, so that no lease lapses behind a slow batch.
-		sup.Worker("renewer", n.renewer, newPersister),
-		sup.Worker("heartbeat", n.heartbeat, func() sup.Actor[*beat] { return heartbeat{n} }),
-		sup.Worker("sweeper", sup.NewRef[sweep](1), func() sup.Actor[sweep] { return sweeper{n} }),
-		counting,
+	children := slices.Concat(
+		sup.Pool("persister", n.cfg.Persisters, n.persisters, func() sup.Actor[*write] { return persister{n} }),
+		sup.Pool("clerk", 2, n.clerks, func() sup.Actor[errand] { return clerk{n} }),
+		[]sup.Spec{
+			sup.Worker("heartbeat", n.heartbeat, func() sup.Actor[*beat] { return heartbeat{n} }),
+			sup.Worker("sweeper", sup.NewRef[sweep](1), func() sup.Actor[sweep] { return sweeper{n} }),
+			counting,
+		},
 	)
 	if !n.cfg.Store.Exclusive() {
 		spec := sup.Worker("bridge", n.bridge, func() sup.Actor[listen] { return bridge{n} })
@@ -99,9 +101,9 @@ func (n *Node) notification() sup.Spec {
 	relays := make([]sup.Spec, len(n.outbox.routes))
 	for i, route := range n.outbox.routes {
 		var notifiers []sup.Spec
-		for _, seat := range route.seats {
-			notifiers = append(notifiers, sup.Worker(seat.name, seat.ref, func() sup.Actor[notifierMail] {
-				return &notifier{node: n, seat: seat}
+		for place, seat := range route.seats {
+			notifiers = append(notifiers, sup.Worker("notifier-"+strconv.Itoa(place+1), seat.ref, func() sup.Actor[notifierMail] {
+				return &notifier{node: n, route: route, place: place}
 			}))
 		}
 		relays[i] = sup.Supervisor{

@@ -44,7 +44,7 @@ type (
 
 	// Failed answers Validate, Store, Record or Confirm with an expected failure.
 	Failed struct{ Cause error }
-	// Crashed answers the same four when the actor that was asked panicked.
+	// Crashed answers the same four with a failure that is likely to repeat, such as a panic.
 	Crashed struct{}
 	// Timeout says that the machine's Deadline has passed.
 	Timeout struct{}

@@ -33,8 +33,9 @@ type Machine struct {
 	// The rest belongs to Notificado.
 	phase   phase
 	attempt message.Attempt
-	// fruitless counts the transactions in a row that judged no recipient.
-	fruitless int
+	// broken counts the transactions in a row that judged no recipient; breakage describes the last.
+	broken   int
+	breakage string
 }
 
 // New returns a machine in Disponible.

@@ -188,6 +188,7 @@ func TestSequences(t *testing.T) {
 		"and is no news":                    {events: []fsm.Event{resume, returned, fsm.Recorded{}}, want: "Stopped:"},
 		"a broken connection":               {events: []fsm.Event{resume, broken}, want: "Notificado +10s: Notify(ana bo)"},
 		"four broken connections":           {events: []fsm.Event{resume, broken, broken, broken, broken}, want: "Notificado: Record(queued attempts=0 later)"},
+		"a broken one, then returned":       {events: []fsm.Event{resume, broken, returned}, want: "Notificado: Record(queued attempts=0 later)"},
 		"a notifier panics":                 {events: []fsm.Event{resume, crashed}, want: "Notificado +10s: Notify(ana bo alone)"},
 		"a notifier always panics":          {events: []fsm.Event{resume, crashed, crashed, crashed}, want: "Notificado: Record(failed attempts=0 internal)"},
 		"about to expire":                   {events: named("Resume"), age: 72*time.Hour - time.Second, want: "Notificado +1s: Notify(ana bo)"},

@@ -12,7 +12,7 @@ type phase uint8
 
 const (
 	offered    phase = iota // a notifier to take the message
-	taken                   // the answer of a notifier that must have taken it by now
+	overdue                 // the answer of a notifier that must have taken it by now
 	recording               // the outcome to be written
 	confirming              // a late 250 to be added to a message whose claim was lost
 )
@@ -20,10 +20,8 @@ const (
 const (
 	// outboxPatience is how long a message waits in memory for a notifier.
 	outboxPatience = 10 * time.Second
-	// maxFruitless is how many broken transactions a message sits through before it rests in the
-	// store for at most fruitlessRest. It may be what breaks them.
-	maxFruitless  = 4
-	fruitlessRest = 5 * time.Second
+	// maxBroken is how many broken transactions in a row a message sits through before it rests.
+	maxBroken = 4
 	// An outcome that was not written is offered again after recordPause, or after crashPause once
 	// writing it is known to cause panics.
 	recordPause = 200 * time.Millisecond
@@ -31,7 +29,7 @@ const (
 )
 
 func (m *Machine) notificado(now time.Time, event Event) []Effect {
-	if m.phase == offered || m.phase == taken {
+	if m.phase == offered || m.phase == overdue {
 		return m.awaitAnswer(now, event)
 	}
 	return m.awaitRecord(now, event)
@@ -48,10 +46,10 @@ func (m *Machine) awaitAnswer(now time.Time, event Event) []Effect {
 	case Timeout:
 		// The notifier has its own deadline, and may first have to finish the message ahead.
 		m.Deadline = now.Add(2*m.settings.AttemptTimeout + outboxPatience)
-		if m.phase == taken {
+		if m.phase == overdue {
 			return []Effect{Abandon{}}
 		}
-		m.phase = taken
+		m.phase = overdue
 		return []Effect{Withdraw{}}
 	}
 	return nil
@@ -59,10 +57,14 @@ func (m *Machine) awaitAnswer(now time.Time, event Event) []Effect {
 
 func (m *Machine) absorb(e Notified) {
 	switch {
-	case slices.ContainsFunc(e.Results, func(r message.Result) bool { return r.Verdict != message.Untried }):
-		m.attempt, m.fruitless = append(slices.Clip(m.attempt), e.Answer), 0
+	case e.Judged():
+		m.attempt, m.broken = append(slices.Clip(m.attempt), e.Answer), 0
 	case e.Relay != "":
-		m.fruitless++
+		m.broken++
+		m.breakage = "a transaction with " + e.Relay + " broke off"
+		if len(e.Results) > 0 && e.Results[0].Reply != "" {
+			m.breakage += ": " + e.Results[0].Reply
+		}
 	}
 	if e.Crashed {
 		suspect := *m.message
@@ -74,7 +76,7 @@ func (m *Machine) absorb(e Notified) {
 // notifyOrRecord goes on with the attempt while there is someone to send to and a reason to hope.
 func (m *Machine) notifyOrRecord(now time.Time, trouble string) Effect {
 	to, left := m.attempt.Untried(m.message), m.message.Deadline(m.settings.Retry.MaxAge).Sub(now)
-	if len(to) == 0 || left <= 0 || m.fruitless >= maxFruitless || m.message.Crashes >= message.MaxCrashes {
+	if len(to) == 0 || left <= 0 || m.broken >= maxBroken || m.message.Crashes >= message.MaxCrashes {
 		return m.record(now, trouble)
 	}
 	m.phase, m.Deadline = offered, now.Add(min(outboxPatience, left))
@@ -88,11 +90,8 @@ func (m *Machine) record(now time.Time, trouble string) Effect {
 	switch {
 	case len(m.attempt) > 0:
 		outcome.Settle(by, m.attempt, retry)
-	case m.fruitless >= maxFruitless:
-		outcome.Release(now.Add(min(retry.Min, fruitlessRest)))
-	case m.fruitless > 0:
-		// It goes behind the other due messages, so that a relay is not always probed with this one.
-		outcome.Release(now)
+	case m.broken > 0:
+		outcome.Rest(by, m.breakage)
 	default:
 		outcome.Release(outcome.DueAt)
 	}
@@ -140,4 +139,6 @@ func (m *Machine) write() Effect {
 	return Record{Message: m.message, Alone: m.crashes > 0, Reported: m.isNews()}
 }
 
-func (m *Machine) isNews() bool { return len(m.attempt) > 0 || m.message.Status.Final() }
+func (m *Machine) isNews() bool {
+	return len(m.attempt) > 0 || m.broken > 0 || m.message.Status.Final()
+}

@@ -29,7 +29,7 @@ type Conn struct {
 	dialed  time.Time
 
 	// open has the relay's go-ahead for its content; next is on its way there.
-	open, next *attempt
+	open, next *delivery
 	// needsReset is set after a transaction that ended before its content.
 	needsReset bool
 	// reused is set once the connection has lain idle or the relay has judged a recipient on it. Its
@@ -43,7 +43,7 @@ type Conn struct {
 // of ctx during the call drops the connection.
 func (c *Conn) Begin(ctx context.Context, tx *Transaction) error {
 	c.reused = c.reused || c.open == nil && time.Since(c.dialed) > settled
-	c.next = newAttempt(tx, &c.offers)
+	c.next = newDelivery(tx, &c.offers)
 	return c.advance(ctx)
 }
 
@@ -121,19 +121,19 @@ func (c *Conn) write(texts ...string) {
 }
 
 // report empties a slot and hands over its results, in that order, so that a panic cannot repeat them.
-func report(slot **attempt) {
-	if a := *slot; a != nil {
+func report(slot **delivery) {
+	if d := *slot; d != nil {
 		*slot = nil
-		a.Done(a.results)
+		d.Done(d.results)
 	}
 }
 
 func (c *Conn) abandon(reason string) {
 	c.closed = true
 	c.socket.drop()
-	for _, a := range []*attempt{c.open, c.next} {
-		if a != nil {
-			a.abandon(reason)
+	for _, d := range []*delivery{c.open, c.next} {
+		if d != nil {
+			d.abandon(reason)
 		}
 	}
 	defer report(&c.next)

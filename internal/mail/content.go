@@ -17,19 +17,19 @@ const (
 
 // writeContent writes the open transaction up to its final dot, and asks whether the dot may follow.
 func (c *Conn) writeContent() *Fault {
-	a := c.open
+	d := c.open
 	if c.in.Buffered() > 0 {
 		// Whatever the relay said out of turn would be taken for its answer to the dot.
 		return c.interrupted(errNotSMTP)
 	}
-	c.socket.writeBy = a.deadline
-	if err := writeStuffed(c.out, a.Data); err != nil {
+	c.socket.writeBy = d.deadline
+	if err := writeStuffed(c.out, d.Data); err != nil {
 		return c.interrupted(err)
 	}
-	if a.Commit != nil && !a.Commit() {
+	if d.Commit != nil && !d.Commit() {
 		return &Fault{Kind: Stale, Reason: "the message was withdrawn before its end was sent"}
 	}
-	a.inDoubt = true
+	d.inDoubt = true
 	return nil
 }
 
@@ -56,15 +56,15 @@ func writeStuffed(out *bufio.Writer, data []byte) error {
 
 // endContent sends what is buffered, with the final dot at that offset of the stream, and reads the answer.
 func (c *Conn) endContent(dot int) *Fault {
-	a := c.open
+	d := c.open
 	writeErr := c.out.Flush()
 	c.socket.writeBy = time.Time{}
 	if writeErr != nil && c.socket.written <= dot {
-		a.inDoubt = false
+		d.inDoubt = false
 		return c.interrupted(writeErr)
 	}
 	// If only the next envelope was cut short, the answer may still come.
-	c.socket.expect(a.deadline)
+	c.socket.expect(d.deadline)
 	r, err := readReply(c.in)
 	if err != nil {
 		return ioFault(stepDot, err)
@@ -72,7 +72,7 @@ func (c *Conn) endContent(dot int) *Fault {
 	if r.code != 250 && !r.negative() {
 		return outOfStep(r, stepDot)
 	}
-	a.inDoubt = false
+	d.inDoubt = false
 	if fault := c.faultIn(r, stepDot); fault != nil {
 		return fault
 	}
@@ -80,7 +80,7 @@ func (c *Conn) endContent(dot int) *Fault {
 	if r.negative() {
 		verdict = r.verdict()
 	}
-	a.decideRest(verdict, r)
+	d.decideRest(verdict, r)
 	c.reused = true
 	report(&c.open)
 	if writeErr != nil {

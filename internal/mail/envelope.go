@@ -50,17 +50,17 @@ func (c *Conn) envelope() []command {
 // writeGroup buffers as many commands as may go out together, and returns their number.
 func (c *Conn) writeGroup(commands []command) int {
 	const overhead = len("RCPT TO:<>\r\n")
-	a, size := c.next, 0
+	d, size := c.next, 0
 	for i, cmd := range commands {
-		size += overhead + len(a.To[cmd.recipient])
+		size += overhead + len(d.To[cmd.recipient])
 		if i > 0 && (!c.offers.pipelining || size > maxGroupBytes) {
 			return i
 		}
 		switch cmd.verb {
 		case verbMail:
-			c.writeMail(a)
+			c.writeMail(d)
 		case verbRcpt:
-			c.write("RCPT TO:<", a.To[cmd.recipient], ">\r\n")
+			c.write("RCPT TO:<", d.To[cmd.recipient], ">\r\n")
 		case verbReset, verbData:
 			c.write(string(cmd.verb), "\r\n")
 		}
@@ -68,15 +68,15 @@ func (c *Conn) writeGroup(commands []command) int {
 	return len(commands)
 }
 
-func (c *Conn) writeMail(a *attempt) {
-	c.write("MAIL FROM:<", a.From, ">")
+func (c *Conn) writeMail(d *delivery) {
+	c.write("MAIL FROM:<", d.From, ">")
 	if c.offers.size {
-		c.write(" SIZE=", strconv.Itoa(len(a.Data)))
+		c.write(" SIZE=", strconv.Itoa(len(d.Data)))
 	}
-	if a.international && c.offers.eightBit {
+	if d.international && c.offers.eightBit {
 		c.write(" BODY=8BITMIME")
 	}
-	if a.international && c.offers.utf8 {
+	if d.international && c.offers.utf8 {
 		c.write(" SMTPUTF8")
 	}
 	c.write("\r\n")
@@ -85,10 +85,10 @@ func (c *Conn) writeMail(a *attempt) {
 // openNext takes the next transaction through its envelope, of which the first commands are already
 // sent, and leaves it open or done.
 func (c *Conn) openNext(commands []command, sent int) *Fault {
-	a := c.next
+	d := c.next
 	for i, cmd := range commands {
 		if i == sent {
-			if a.senderRefused || cmd.verb == verbData && a.accepted == 0 {
+			if d.senderRefused || cmd.verb == verbData && d.accepted == 0 {
 				break
 			}
 			sent += c.writeGroup(commands[i:])
@@ -111,8 +111,8 @@ func (c *Conn) openNext(commands []command, sent int) *Fault {
 
 // judge applies the reply to one command of the envelope.
 func (c *Conn) judge(cmd command, r reply) *Fault {
-	a, step := c.next, string(cmd.verb)
-	if a.senderRefused || cmd.verb == verbData && a.accepted == 0 {
+	d, step := c.next, string(cmd.verb)
+	if d.senderRefused || cmd.verb == verbData && d.accepted == 0 {
 		if r.code == 354 {
 			// Even a lone dot might become an empty mail.
 			return &Fault{Kind: Stale, Reason: "the relay asked for the content of a message that it had refused"}
@@ -129,29 +129,29 @@ func (c *Conn) judge(cmd command, r reply) *Fault {
 	case r.negative():
 		return c.refused(cmd, r)
 	case cmd.verb == verbData && r.code == 354:
-		a.deadline = time.Now().Add(c.attempt)
-		c.open, c.next, c.needsReset = a, nil, false
+		d.deadline = time.Now().Add(c.attempt)
+		c.open, c.next, c.needsReset = d, nil, false
 	case cmd.verb == verbData || !r.positive():
 		return outOfStep(r, step)
 	case cmd.verb == verbRcpt:
-		a.accepted++
+		d.accepted++
 	}
 	return nil
 }
 
 func (c *Conn) refused(cmd command, r reply) *Fault {
-	a := c.next
+	d := c.next
 	switch {
 	case cmd.verb == verbReset, cmd.verb == verbMail && c.reused && r.farewell():
 		return r.blame(Stale, string(cmd.verb), "")
-	case cmd.verb == verbRcpt && a.accepted > 0 && r.tooManyRecipients():
-		a.decide(cmd.recipient, message.Untried, r)
+	case cmd.verb == verbRcpt && d.accepted > 0 && r.tooManyRecipients():
+		d.decide(cmd.recipient, message.Untried, r)
 		return nil
 	case cmd.verb == verbRcpt:
-		a.decide(cmd.recipient, r.verdict(), r)
+		d.decide(cmd.recipient, r.verdict(), r)
 	default:
-		a.senderRefused = cmd.verb == verbMail
-		a.decideRest(r.verdict(), r)
+		d.senderRefused = cmd.verb == verbMail
+		d.decideRest(r.verdict(), r)
 	}
 	c.reused, c.needsReset = true, true
 	return nil

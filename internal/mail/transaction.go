@@ -25,8 +25,8 @@ type Transaction struct {
 	Done func([]message.Result)
 }
 
-// attempt is a transaction on its way through a connection.
-type attempt struct {
+// delivery is a transaction on its way through a connection.
+type delivery struct {
 	*Transaction
 	results []message.Result
 	// international is set if the envelope or the headers hold more than ASCII.
@@ -41,26 +41,26 @@ type attempt struct {
 	inDoubt bool
 }
 
-// newAttempt refuses at once whatever a relay with these extensions cannot be asked.
-func newAttempt(tx *Transaction, offers *extensions) *attempt {
-	a := &attempt{Transaction: tx, results: make([]message.Result, len(tx.To))}
+// newDelivery refuses at once whatever a relay with these extensions cannot be asked.
+func newDelivery(tx *Transaction, offers *extensions) *delivery {
+	d := &delivery{Transaction: tx, results: make([]message.Result, len(tx.To))}
 	for i, to := range tx.To {
-		a.results[i].Address = to
+		d.results[i].Address = to
 		if problem := unsendable(to, offers); problem != "" {
-			a.decide(i, message.Refused, reply{text: "the address " + problem})
+			d.decide(i, message.Refused, reply{text: "the address " + problem})
 		}
 	}
 	if problem := unsendable(tx.From, offers); problem != "" {
-		a.decideRest(message.Refused, reply{text: "the sender's address " + problem})
+		d.decideRest(message.Refused, reply{text: "the sender's address " + problem})
 	}
 	if offers.maxSize > 0 && len(tx.Data) > offers.maxSize {
-		a.decideRest(message.Refused, reply{text: fmt.Sprintf(
+		d.decideRest(message.Refused, reply{text: fmt.Sprintf(
 			"the message is %d bytes once encoded, and the relay's SIZE limit is %d", len(tx.Data), offers.maxSize)})
 	}
 	// Render encodes every body, so only the headers need a look.
 	headers, _, _ := bytes.Cut(tx.Data, []byte("\r\n\r\n"))
-	a.international = !isASCII(headers) || !isASCII(tx.From) || slices.ContainsFunc(tx.To, func(to string) bool { return !isASCII(to) })
-	return a
+	d.international = !isASCII(headers) || !isASCII(tx.From) || slices.ContainsFunc(tx.To, func(to string) bool { return !isASCII(to) })
+	return d
 }
 
 func unsendable(mailbox string, offers *extensions) string {
@@ -82,25 +82,25 @@ func isASCII[Text string | []byte](text Text) bool {
 	return true
 }
 
-func (a *attempt) undecided(i int) bool { return a.results[i].Code == 0 && a.results[i].Reply == "" }
+func (d *delivery) undecided(i int) bool { return d.results[i].Code == 0 && d.results[i].Reply == "" }
 
-func (a *attempt) decide(i int, verdict message.Verdict, why reply) {
-	a.results[i] = message.Result{Address: a.To[i], Verdict: verdict, Code: why.code, Reply: why.text}
+func (d *delivery) decide(i int, verdict message.Verdict, why reply) {
+	d.results[i] = message.Result{Address: d.To[i], Verdict: verdict, Code: why.code, Reply: why.text}
 }
 
-func (a *attempt) decideRest(verdict message.Verdict, why reply) {
-	for i := range a.results {
-		if a.undecided(i) {
-			a.decide(i, verdict, why)
+func (d *delivery) decideRest(verdict message.Verdict, why reply) {
+	for i := range d.results {
+		if d.undecided(i) {
+			d.decide(i, verdict, why)
 		}
 	}
 }
 
 // abandon decides the rest when the connection is gone.
-func (a *attempt) abandon(reason string) {
+func (d *delivery) abandon(reason string) {
 	verdict := message.Untried
-	if a.inDoubt {
+	if d.inDoubt {
 		verdict = message.Unanswered
 	}
-	a.decideRest(verdict, reply{text: cleanText(reason)})
+	d.decideRest(verdict, reply{text: cleanText(reason)})
 }

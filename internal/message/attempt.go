@@ -31,6 +31,11 @@ type Answer struct {
 	Results []Result
 }
 
+// Judged reports whether the relay answered for any recipient, or may have.
+func (a Answer) Judged() bool {
+	return slices.ContainsFunc(a.Results, func(r Result) bool { return r.Verdict != Untried })
+}
+
 // Attempt is the transactions made under one claim. There are several when a relay limits the
 // recipients of each, or when one relay takes over from another.
 type Attempt []Answer
@@ -91,6 +96,20 @@ func (m *Message) Settle(by Stamp, attempt Attempt, policy RetryPolicy) {
 		}
 		m.Release(by.At.Add(policy.delay(m.ID, m.Attempts)))
 	}
+}
+
+// Rest releases a message whose transactions broke before any recipient was judged. That costs it no
+// attempt. But it may be what breaks them, so it waits longer each time, and other mail gets through.
+func (m *Message) Rest(by Stamp, why string) {
+	const first, longest = 2 * time.Second, time.Minute
+	rests := -m.Attempts
+	for _, entry := range m.History {
+		if entry.Event == EventDeferred {
+			rests++
+		}
+	}
+	m.note(by, EventDeferred, why)
+	m.Release(by.At.Add(min(first<<min(max(rests, 0), 8), longest)))
 }
 
 // Confirm applies the acceptances of an attempt whose claim was lost: a 250 is true however late it

@@ -128,6 +128,18 @@ func TestBackoffDoublesWithinItsBounds(t *testing.T) {
 	}
 }
 
+func TestRestsGrowAndCostNoAttempt(t *testing.T) {
+	m := toAnaAndBo()
+	var seconds []float64
+	for range 7 {
+		m.Rest(atNoon, "421")
+		seconds = append(seconds, m.DueAt.Sub(noon).Seconds())
+	}
+	if !slices.Equal(seconds, []float64{2, 4, 8, 16, 32, 60, 60}) || m.Attempts != 0 || m.Status != message.Queued {
+		t.Errorf("it rested %v s, and is %s after %d attempts", seconds, m.Status, m.Attempts)
+	}
+}
+
 func TestLongHistoryKeepsItsEndsAndWhatExplainsACopy(t *testing.T) {
 	m := toAnaAndBo()
 	for i := range 200 {

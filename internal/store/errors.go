@@ -11,6 +11,8 @@ var (
 	ErrNotFound = errors.New("no such message")
 	// ErrStale means that a conditional write found the message changed or gone.
 	ErrStale = errors.New("the message has changed since it was read")
+	// ErrDamaged means that a stored message does not follow its format.
+	ErrDamaged = errors.New("the stored message does not follow its format")
 	// ErrNoWatch means that the store has no change stream.
 	ErrNoWatch = errors.New("the store has no change stream")
 	// ErrNewerFormat means that a later release wrote the data.

@@ -30,9 +30,9 @@ type Store interface {
 	// their content, longest due first. No two callers get the same message, and racing ones may
 	// overtake a few claims' worth to keep apart. It is empty only when nothing is due.
 	Claim(ctx context.Context, request ClaimRequest) ([]Record, error)
-	// Renew starts a new lease on each claim, lapsed or not, and returns the ids of those that are
+	// Renew starts a new lease on each claim, lapsed or not, and returns those that are
 	// no longer sending under their token.
-	Renew(ctx context.Context, claims []Version, lease time.Duration) (lost []string, err error)
+	Renew(ctx context.Context, claims []Version, lease time.Duration) (lost []Version, err error)
 
 	// Get returns a message without its content, or ErrNotFound.
 	Get(ctx context.Context, id string) (Record, error)

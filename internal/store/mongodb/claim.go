@@ -114,7 +114,7 @@ func (db *database) take(ctx context.Context, request store.ClaimRequest, ids []
 		// A message without readable content comes back as an orphan, until it expires.
 		if record.Content, err = db.contentOf(ctx, document); err == nil {
 			won = append(won, record)
-		} else if !errors.Is(err, errDamaged) {
+		} else if !errors.Is(err, store.ErrDamaged) {
 			return won, err
 		}
 	}
@@ -122,8 +122,8 @@ func (db *database) take(ctx context.Context, request store.ClaimRequest, ids []
 }
 
 // Renew implements store.Store.
-func (s *Store) Renew(ctx context.Context, claims []store.Version, lease time.Duration) ([]string, error) {
-	return call(ctx, s, func(db *database) (lost []string, err error) {
+func (s *Store) Renew(ctx context.Context, claims []store.Version, lease time.Duration) ([]store.Version, error) {
+	return call(ctx, s, func(db *database) (lost []store.Version, err error) {
 		if len(claims) > 0 {
 			err = db.inSession(ctx, func(ctx context.Context) (err error) {
 				lost, err = db.renew(ctx, claims, lease)
@@ -134,7 +134,7 @@ func (s *Store) Renew(ctx context.Context, claims []store.Version, lease time.Du
 	})
 }
 
-func (db *database) renew(ctx context.Context, claims []store.Version, lease time.Duration) (lost []string, err error) {
+func (db *database) renew(ctx context.Context, claims []store.Version, lease time.Duration) (lost []store.Version, err error) {
 	extend := bson.M{"$set": bson.M{"claim.until": db.clock.now().Add(lease)}}
 	result, err := db.messages.BulkWrite(ctx, convert(claims, func(v store.Version) mongo.WriteModel {
 		held := append(sameVersion(v), bson.E{Key: "claim", Value: exists})
@@ -146,7 +146,7 @@ func (db *database) renew(ctx context.Context, claims []store.Version, lease tim
 	heads, err := headsByID(ctx, db.durable, convert(claims, idOf))
 	for _, claim := range claims {
 		if h := heads[claim.ID]; h.Status != message.Sending || h.Token != claim.Token {
-			lost = append(lost, claim.ID)
+			lost = append(lost, claim)
 		}
 	}
 	return lost, err

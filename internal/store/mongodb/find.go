@@ -12,9 +12,6 @@ import (
 	"github.com/mensajero/mensajero/internal/store"
 )
 
-// errDamaged is the cause of the failure to read a message that was changed by another hand.
-var errDamaged = errors.New("the document does not follow its format")
-
 // The projections of a message.
 var (
 	withContent    = bson.M{"event": 0, "addresses": 0}
@@ -114,7 +111,7 @@ func decodeMessage(raw bson.Raw) (*messageDocument, error) {
 	document := new(messageDocument)
 	if err := bson.Unmarshal(raw, document); err != nil {
 		id, _ := raw.Lookup("_id").StringValueOK()
-		return nil, store.Damaged(id, errors.Join(errDamaged, err))
+		return nil, store.Damaged(id, errors.Join(store.ErrDamaged, err))
 	}
 	return document, nil
 }

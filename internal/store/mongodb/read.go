@@ -31,7 +31,7 @@ func (s *Store) Content(ctx context.Context, id string) (*message.Content, error
 			return nil, err
 		}
 		content, err := db.contentOf(ctx, document)
-		if errors.Is(err, errDamaged) {
+		if errors.Is(err, store.ErrDamaged) {
 			// Chunks are also missing when the message was deleted between the two reads.
 			if _, gone := db.get(ctx, id, onlyHead); gone != nil {
 				return nil, gone

@@ -31,7 +31,7 @@ func (s *Store) Claim(ctx context.Context, request store.ClaimRequest) ([]store.
 			if err != nil {
 				return err
 			}
-			if r.Content, err = readContent(ctx, s.writer, r.ID); err != nil && !errors.Is(err, errDamaged) {
+			if r.Content, err = readContent(ctx, s.writer, r.ID); err != nil && !errors.Is(err, store.ErrDamaged) {
 				return err
 			}
 			// A message without readable content comes back as an orphan, until it expires.
@@ -62,7 +62,7 @@ func (s *Store) due(ctx context.Context, request store.ClaimRequest) (due []stor
 }
 
 // Renew implements store.Store.
-func (s *Store) Renew(ctx context.Context, claims []store.Version, lease time.Duration) (lost []string, err error) {
+func (s *Store) Renew(ctx context.Context, claims []store.Version, lease time.Duration) (lost []store.Version, err error) {
 	err = s.writer.transact(ctx, func() error {
 		until := millis(time.Now().Add(lease))
 		for _, claim := range claims {
@@ -71,7 +71,7 @@ func (s *Store) Renew(ctx context.Context, claims []store.Version, lease time.Du
 				return err
 			}
 			if renewed == 0 {
-				lost = append(lost, claim.ID)
+				lost = append(lost, claim)
 			}
 		}
 		return nil

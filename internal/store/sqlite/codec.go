@@ -2,7 +2,6 @@ package sqlite
 
 import (
 	"encoding/binary"
-	"errors"
 	"time"
 
 	"github.com/mensajero/mensajero/internal/message"
@@ -78,8 +77,6 @@ type codec struct {
 	damaged bool
 }
 
-var errDamaged = errors.New("the blob does not follow its format")
-
 // encode returns the blob of a value, expecting about size bytes.
 func encode[T any](format func(*codec, *T), value *T, size int) []byte {
 	c := codec{blob: make([]byte, 0, size)}
@@ -92,7 +89,7 @@ func decode[T any](format func(*codec, *T), value *T, blob []byte) error {
 	c := codec{blob: blob, reading: true}
 	format(&c, value)
 	if c.damaged || len(c.blob) > 0 {
-		return errDamaged
+		return store.ErrDamaged
 	}
 	return nil
 }

@@ -92,7 +92,7 @@ func (s *Store) insert(ctx context.Context, in *store.Insert, now time.Time) (st
 func (s *Store) duplicate(ctx context.Context, in *store.Insert) (store.Inserted, error) {
 	found, err := records(ctx, s.writer, selectByKey, in.Owner, []byte(in.Key))
 	switch {
-	case errors.Is(err, errDamaged):
+	case errors.Is(err, store.ErrDamaged):
 		return store.Inserted{Err: err}, nil
 	case len(found) == 0 || found[0].ID == in.ID:
 		return store.Inserted{}, err

@@ -71,7 +71,7 @@ func records(ctx context.Context, db querier, query string, args ...any) (found 
 func eachWhole(ctx context.Context, db querier, query string, args []any, visit func(store.Record) error) error {
 	return each(ctx, db, query, args, func(rows *sql.Rows) error {
 		record, err := scanRecord(rows)
-		if errors.Is(err, errDamaged) {
+		if errors.Is(err, store.ErrDamaged) {
 			return nil
 		} else if err != nil {
 			return err

@@ -100,7 +100,7 @@ func (s *subject) orphans(limit int) []store.Record {
 	return orphans
 }
 
-func (s *subject) renew(lease time.Duration, claims ...store.Version) []string {
+func (s *subject) renew(lease time.Duration, claims ...store.Version) []store.Version {
 	s.T.Helper()
 	lost, err := s.Store.Renew(s.T.Context(), claims, lease)
 	s.Must(err)
@@ -147,7 +147,7 @@ func testRenew(t *testing.T, s *subject) {
 	old := store.Version{ID: taken.ID, Token: taken.Token + 1}
 
 	lost := s.renew(lapsedLease, old, held.Version(), finished.Version(), waiting.Version(), gone.Version())
-	WantEqual(t, "claims lost", lost, []string{taken.ID, finished.ID, waiting.ID, gone.ID})
+	WantEqual(t, "claims lost", lost, []store.Version{old, finished.Version(), waiting.Version(), gone.Version()})
 	wantSet(t, "the messages whose lease was changed", s.orphans(10), held)
 	s.WantStored(held.Record)
 	WantEqual(t, "claims lost of none", s.renew(time.Hour), nil)
