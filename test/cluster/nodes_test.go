@@ -116,20 +116,19 @@ func TestNodeFrozenPastItsLease(t *testing.T) {
 // record its outcome.
 func TestStoreFrozenPastEveryLease(t *testing.T) {
 	t.Parallel()
-	const lease = 2 * lease // No node may be taken for dead merely because the machine is busy.
+	const lease = 3 * lease // No node may be taken for dead merely because the machine is busy.
 	mongod := harness.StartMongod(t)
 	c := start(t, mongod.NewURI(), "--lease", lease.String(), "--request-timeout", "2s")
 	c.load.During(audit.Size(t, 200, 5000), func() {
 		h := c.hold(t, relaytest.EndOfData, relaytest.Action{})
 		mongod.Freeze()
-		h.release()
-		time.Sleep(lease + lease/4) // The wait is the fault itself.
-		// The holder comes back last, so the others see its lapsed claim.
 		h.holder.Freeze()
+		h.release()
+		time.Sleep(lease) // The waits are the fault itself.
+		// The holder comes back a sweep later than the others, with the relay's 250 still unread.
 		mongod.Thaw()
-		for _, n := range h.others {
-			n.AwaitReady()
-		}
+		h.others[0].AwaitReady()
+		time.Sleep(lease / 4)
 		h.holder.Thaw()
 	})
 	c.load.AuditExactlyOnce(c.relay.Relay)
