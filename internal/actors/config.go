@@ -21,7 +21,7 @@ import (
 const (
 	DefaultMaxInFlight = 4096
 	DefaultValidators  = 2
-	DefaultPersisters  = 1
+	DefaultPersisters  = 2
 )
 
 // Config is everything that a node depends on.

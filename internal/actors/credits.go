@@ -55,7 +55,7 @@ type credits struct {
 
 // newCredits leaves most processors to intake. nudge tells the scheduler that a claim is worth making.
 func newCredits(maxInFlight int, capacity func() capacity, nudge func()) *credits {
-	return &credits{ceiling: max(maxInFlight*3/8, 1), capacity: capacity, nudge: nudge}
+	return &credits{ceiling: max(maxInFlight/4, 1), capacity: capacity, nudge: nudge}
 }
 
 // limit is a priority's weighted share of the room, or all that the others leave if that is more.

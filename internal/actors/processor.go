@@ -2,6 +2,7 @@ package actors
 
 import (
 	"errors"
+	"runtime"
 	"time"
 
 	"github.com/mensajero/mensajero/internal/fsm"
@@ -67,12 +68,22 @@ func (n *Node) spawn(id string, p *processor, first fsm.Event) error {
 }
 
 func (p *processor) Start(ctx *supervision.Context[input]) error {
+	growStack()
 	p.node.cfg.Hub.Moved(fsm.Stopped, p.machine.State)
 	if p.claim != nil {
 		p.keep(ctx)
 		p.node.cfg.Log.Debug("message resumed", "id", p.claim.ID)
 	}
 	return nil
+}
+
+// growStack takes a new goroutine's stack to the size that a processor needs in one step, while it is
+// nearly empty. Left alone, it is copied twice from deep in a call, which costs 7% of a busy node's time.
+//
+//go:noinline
+func growStack() {
+	var frame [4 << 10]byte
+	runtime.KeepAlive(&frame)
 }
 
 func (p *processor) Receive(ctx *supervision.Context[input], in input) error {

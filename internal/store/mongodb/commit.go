@@ -1,6 +1,7 @@
 package mongodb
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"time"
@@ -27,16 +28,25 @@ func (s *Store) Commit(ctx context.Context, batch store.Batch) (store.Receipt, e
 	defer cancel()
 	return call(ctx, s, func(db *database) (store.Receipt, error) {
 		receipt := store.NewReceipt(batch)
-		var writes errgroup.Group
-		start := func(items int, write func(context.Context) error) {
-			if items > 0 {
-				writes.Go(func() error { return db.inSession(ctx, write) })
+		var others errgroup.Group
+		var own func() error
+		add := func(items int, write func(context.Context) error) {
+			run := func() error { return db.inSession(ctx, write) }
+			switch {
+			case items == 0:
+			case own == nil:
+				own = run // The caller's stack has already grown to the driver's depth.
+			default:
+				others.Go(run)
 			}
 		}
-		start(len(batch.Inserts), func(ctx context.Context) error { return db.insert(ctx, batch.Inserts, receipt.Inserts) })
-		start(len(batch.Updates), func(ctx context.Context) error { return db.update(ctx, batch.Updates, receipt.Updates) })
-		start(len(batch.Deletes), func(ctx context.Context) error { return db.delete(ctx, batch.Deletes, receipt.Deletes) })
-		return receipt, writes.Wait()
+		add(len(batch.Inserts), func(ctx context.Context) error { return db.insert(ctx, batch.Inserts, receipt.Inserts) })
+		add(len(batch.Updates), func(ctx context.Context) error { return db.update(ctx, batch.Updates, receipt.Updates) })
+		add(len(batch.Deletes), func(ctx context.Context) error { return db.delete(ctx, batch.Deletes, receipt.Deletes) })
+		if own == nil {
+			return receipt, nil
+		}
+		return receipt, cmp.Or(own(), others.Wait())
 	})
 }
 
