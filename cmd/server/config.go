@@ -50,8 +50,6 @@ func (c *config) checkLimits() error {
 		return errors.New("--max-message-bytes: must be at most 15MiB")
 	case c.RetryMin > c.RetryMax:
 		return fmt.Errorf("--retry-min: %s is longer than --retry-max, %s", c.RetryMin, c.RetryMax)
-	case c.DataDir == "":
-		return errors.New("--data-dir: must name a folder")
 	}
 	return nil
 }

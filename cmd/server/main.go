@@ -30,12 +30,14 @@ func main() {
 		err = health(cli.Listen, cli.TLSCert != "", os.Stdout)
 	default:
 		cfg, badSetting := newConfig(&cli.settings, env.strays)
-		if badSetting != nil {
-			exit(exitBadSetting, env.explain(badSetting))
-		}
-		if command == "check" {
+		switch {
+		case command == "check" && badSetting != nil:
+			err = badSetting // Finding that is the command's job.
+		case command == "check":
 			err = check(cfg, cli.Check.To, os.Stdout)
-		} else {
+		case badSetting != nil:
+			exit(exitBadSetting, env.explain(badSetting))
+		default:
 			err = serve(cfg, os.Stdout, os.Stderr)
 		}
 	}

@@ -27,7 +27,14 @@ func valueOf[T any](parse func(string) (T, error)) kong.Option {
 	}))
 }
 
-func parseText(s string) (string, error) { return strings.TrimSpace(s), nil }
+// parseText refuses an empty value, which is mostly a shell variable that was never set. Taking it
+// for "none" would turn keys off, or choose the wrong store.
+func parseText(s string) (string, error) {
+	if s = strings.TrimSpace(s); s == "" {
+		return "", errors.New("is empty; give it a value or leave it out")
+	}
+	return s, nil
+}
 
 func parseDuration(s string) (time.Duration, error) {
 	d, err := time.ParseDuration(strings.TrimSpace(s))
