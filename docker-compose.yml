@@ -69,6 +69,9 @@ services:
     hostname: mongo
     restart: unless-stopped
     command: [--replSet, rs0, --bind_ip_all, --wiredTigerCacheSizeGB, "0.5", --quiet]
+    environment:
+      # Without this, MongoDB 8.0 crashes on Linux 6.19 and some later kernels (SERVER-121912).
+      GLIBC_TUNABLES: glibc.pthread.rseq=1
     volumes: ["mongo:/data/db"]
     healthcheck:
       <<: *probe
