@@ -89,7 +89,7 @@ func (s *service) open(c *config) (err error) {
 		return fmt.Errorf("cannot start the actors: %w", err)
 	}
 
-	s.api, err = api.New(api.Config{
+	s.api = api.New(api.Config{
 		Node:            s.node,
 		Hub:             hub,
 		Log:             s.log,
@@ -100,9 +100,6 @@ func (s *service) open(c *config) (err error) {
 		RequestTimeout:  c.RequestTimeout,
 		Console:         console.Handler(),
 	})
-	if err != nil {
-		return fmt.Errorf("cannot start the API: %w", err)
-	}
 	resend.Mount(s.api)
 	s.http = startHTTP(s.listener, s.api, c.tls, s.log)
 	s.log.Info("started", "node", name, "version", release(), "address", s.address.String(), "mail", c.destination())

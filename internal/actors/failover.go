@@ -177,14 +177,14 @@ func (o *outbox) gaveUp(r *route, err error) {
 }
 
 func (o *outbox) markUp(r *route) {
-	r.Health, r.needsTrial = monitor.Health{Up: true, Since: time.Now()}, false
+	r.Health, r.needsTrial = monitor.Health{Up: true, Since: time.Now().UTC()}, false
 	o.log.Info("a relay is up", "relay", r.Name)
 	o.reconsider()
 }
 
 func (o *outbox) markDown(r *route, err error, needsTrial bool) {
 	if r.Up {
-		r.Health = monitor.Health{Since: time.Now()}
+		r.Health = monitor.Health{Since: time.Now().UTC()}
 		o.log.Error("a relay is down", "relay", r.Name, "reason", err.Error())
 	}
 	r.Reason, r.needsTrial = err.Error(), needsTrial

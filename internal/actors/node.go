@@ -63,7 +63,7 @@ func newNode(cfg Config) *Node {
 	cfg = cfg.withDefaults()
 	n := &Node{
 		cfg:     cfg,
-		started: time.Now(),
+		started: time.Now().UTC(),
 		settings: fsm.Settings{
 			Node: cfg.Node, RequestTimeout: cfg.RequestTimeout, AttemptTimeout: cfg.AttemptTimeout,
 			Retry: message.RetryPolicy{Min: cfg.RetryMin, Max: cfg.RetryMax, MaxAge: cfg.MaxAge},

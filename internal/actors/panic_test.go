@@ -3,7 +3,6 @@ package actors
 import (
 	"errors"
 	"strings"
-	"sync"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -166,15 +165,13 @@ func TestKeeperPanicRestartsProcessing(t *testing.T) {
 func TestBridgePanicIsReplaced(t *testing.T) {
 	t.Parallel()
 	r := startRig(t, harness.MongoDB(t, harness.MongoURI(t)))
-	panicOnce, watches := once("Watch"), make(chan struct{})
-	again := sync.OnceFunc(func() { close(watches) })
-	r.setTap(func(call, about string) error {
-		if _ = panicOnce(call, about); call == "Watch" {
-			again()
+	r.setTap(once("Watch"))
+	defer r.cfg.Hub.SubscribeID("any").Close()
+	r.awaitFailure("root/persistence/store/bridge", supervision.Stop)
+	harness.Eventually(t, "the new bridge has asked the store", func() error {
+		if !r.bridged.Load() {
+			return errors.New("not yet")
 		}
 		return nil
 	})
-	defer r.cfg.Hub.SubscribeID("any").Close()
-	r.awaitFailure("root/persistence/store/bridge", supervision.Stop)
-	<-watches
 }

@@ -193,6 +193,11 @@ func (s tappedStore) Heartbeat(ctx context.Context, node store.Node) (bool, erro
 	return s.Store.Heartbeat(ctx, node)
 }
 
+func (s tappedStore) List(ctx context.Context, query store.Query) ([]store.Record, error) {
+	_ = s.rig.call("List", query.Address)
+	return s.Store.List(ctx, query)
+}
+
 func (s tappedStore) Census(ctx context.Context) (store.Census, error) {
 	_ = s.rig.call("Census", "")
 	return s.Store.Census(ctx)

@@ -51,7 +51,7 @@ type seat struct {
 }
 
 func newRoute(relay Relay) *route {
-	r := &route{Relay: relay, Health: monitor.Health{Up: true, Since: time.Now()}, busy: firstGuess, recipients: 1}
+	r := &route{Relay: relay, Health: monitor.Health{Up: true, Since: time.Now().UTC()}, busy: firstGuess, recipients: 1}
 	for range relay.Connections {
 		r.seats = append(r.seats, &seat{route: r, ref: supervision.NewRef[notifierMail](1)})
 	}

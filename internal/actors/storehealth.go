@@ -25,7 +25,7 @@ type storeHealth struct {
 }
 
 func newStoreHealth(lease time.Duration, log *slog.Logger) *storeHealth {
-	return &storeHealth{lease: lease, log: log, health: monitor.Health{Reason: "not reached yet", Since: time.Now()}}
+	return &storeHealth{lease: lease, log: log, health: monitor.Health{Reason: "not reached yet", Since: time.Now().UTC()}}
 }
 
 func (s *storeHealth) current() monitor.Health {
@@ -43,7 +43,7 @@ func (s *storeHealth) beat() {
 	}
 	s.lastBeat = now
 	if !s.health.Up {
-		s.health = monitor.Health{Up: true, Since: now}
+		s.health = monitor.Health{Up: true, Since: now.UTC()}
 		s.log.Info("the store is up")
 	}
 }
@@ -57,7 +57,7 @@ func (s *storeHealth) fail(err error) {
 	defer s.mu.Unlock()
 	s.silent = silent
 	if s.health.Up {
-		s.health = monitor.Health{Since: time.Now()}
+		s.health = monitor.Health{Since: time.Now().UTC()}
 	}
 	if s.health.Reason != reason {
 		s.health.Reason = reason

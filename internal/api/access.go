@@ -3,8 +3,6 @@ package api
 import (
 	"crypto/sha256"
 	"crypto/subtle"
-	"errors"
-	"fmt"
 	"net/http"
 	"net/netip"
 	"net/url"
@@ -13,7 +11,7 @@ import (
 	"github.com/mensajero/mensajero/internal/actors"
 )
 
-// Key lets a client send, and see the messages sent under the same name.
+// Key lets a client send, and see the messages sent under the same name. No two may share a secret.
 type Key struct{ Name, Secret string }
 
 // access says who may call a route. The zero value is closed, so that forgetting it opens nothing.
@@ -41,22 +39,16 @@ type credential struct {
 	scope  actors.Scope
 }
 
-func newGate(keys []Key, adminKey string, anyHost bool) (*gate, error) {
+func newGate(keys []Key, adminKey string, anyHost bool) *gate {
 	g := &gate{anyHost: anyHost}
 	if adminKey != "" {
 		g.credentials = append(g.credentials, credential{sha256.Sum256([]byte(adminKey)), actors.Scope{All: true}})
 	}
 	for _, key := range keys {
-		if key.Name == "" || key.Secret == "" {
-			return nil, errors.New("an API key needs both a name and a secret")
-		}
 		scope := actors.Scope{Owner: key.Name}
-		if other, taken := g.identify(key.Secret); taken && other != scope {
-			return nil, fmt.Errorf("the API key %q has the same secret as another key: give each its own", key.Name)
-		}
 		g.credentials = append(g.credentials, credential{sha256.Sum256([]byte(key.Secret)), scope})
 	}
-	return g, nil
+	return g
 }
 
 func (g *gate) admit(r *http.Request, level access) (actors.Scope, error) {

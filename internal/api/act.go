@@ -57,17 +57,21 @@ func (s *Server) actOnAll(action actors.Action) Handler {
 			Count int  `json:"count"`
 			More  bool `json:"more"`
 		}
-		if result.Count, result.More, err = s.node.ActOnAll(c.Request.Context(), c.Scope, action, filter, dryRun); err != nil {
+		result.Count, result.More, err = s.node.ActOnAll(c.Request.Context(), c.Scope, action, filter, dryRun)
+		if err != nil && (dryRun || result.Count == 0) {
 			return err
 		}
+		// A call that fails midway says what it did. The next one meets the failure.
+		result.More = result.More || err != nil
 		return c.JSON(http.StatusOK, result)
 	}
 }
 
 // refuseBody keeps a filter or dry_run that was sent in the body from being ignored.
 func refuseBody(c *Call) error {
-	start, err := io.ReadAll(io.LimitReader(c.Request.Body, 16))
-	if text := string(bytes.TrimSpace(start)); err == nil && (text == "" || text == "{}" || text == "null") {
+	const enough = 16
+	start, err := io.ReadAll(io.LimitReader(c.Request.Body, enough))
+	if text := string(bytes.TrimSpace(start)); err == nil && len(start) < enough && (text == "" || text == "{}" || text == "null") {
 		return nil
 	}
 	return message.Faults{{Field: "body", Message: "must be empty: filters and dry_run go in the query string"}}

@@ -65,9 +65,6 @@ func (c *Call) Write(b []byte) (int, error) {
 	return c.ResponseWriter.Write(b)
 }
 
-// Unwrap is for http.ResponseController.
-func (c *Call) Unwrap() http.ResponseWriter { return c.ResponseWriter }
-
 var (
 	noSniff = []string{"nosniff"}
 	noStore = []string{"no-store"}
@@ -108,10 +105,10 @@ func (c *Call) reply(status int, contentType string, body []byte) {
 
 // refuse answers with a problem, at once even if the client is still uploading.
 func (c *Call) refuse(p *Problem, write func(*Call, *Problem)) {
-	switch p.Status {
-	case http.StatusUnauthorized:
+	switch {
+	case p.Status == http.StatusUnauthorized:
 		c.Header().Set("WWW-Authenticate", "Bearer")
-	case http.StatusServiceUnavailable:
+	case p.Status == http.StatusServiceUnavailable && p.Code != CodeSearchTooSlow: // The same search would fail again.
 		c.Header().Set("Retry-After", "1")
 	}
 	if p.Code == CodeBodyTimeout || c.uploading && c.Request.ProtoMajor == 1 {

@@ -22,6 +22,8 @@ const (
 	smallBytes     = 64 << 10
 	// pieceBytes is how much of a body must arrive within each request timeout.
 	pieceBytes = 256 << 10
+	// wholeBodyTimeouts is how many request timeouts a body may take in all, since it holds its room meanwhile.
+	wholeBodyTimeouts = 12
 	// firstChunkBytes is the first guess at a body of unknown length.
 	firstChunkBytes = 4 << 10
 	// batchItemBytes is what each message of a batch costs beyond its text.
@@ -108,6 +110,7 @@ func (h *hold) read(c *Call) ([]byte, error) {
 		size = int(declared) + 1
 	}
 	var body []byte
+	giveUp := time.Now().Add(wholeBodyTimeouts * h.intake.timeout)
 	for due := pieceBytes; len(body) <= limit; {
 		if len(body) == cap(body) {
 			size = min(max(size, 2*len(body)), limit+1)
@@ -121,7 +124,7 @@ func (h *hold) read(c *Call) ([]byte, error) {
 		}
 		if len(body) >= due {
 			due = len(body) + pieceBytes
-			c.readWithin(h.intake.timeout)
+			c.readWithin(min(h.intake.timeout, time.Until(giveUp)))
 		}
 		n, err := c.Request.Body.Read(body[len(body):cap(body)])
 		body = body[:len(body)+n]

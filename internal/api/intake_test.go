@@ -30,10 +30,7 @@ type uploads struct {
 
 func startUploads(t *testing.T, timeout time.Duration) uploads {
 	t.Helper()
-	s, err := New(Config{Hub: monitor.New(monitor.Config{}), Log: slog.Default(), MaxMessageBytes: testMaxBody / 4, RequestTimeout: timeout})
-	if err != nil {
-		t.Fatal(err)
-	}
+	s := New(Config{Hub: monitor.New(monitor.Config{}), Log: slog.Default(), MaxMessageBytes: testMaxBody / 4, RequestTimeout: timeout})
 	s.add(Route{Method: http.MethodPost, Pattern: "/upload", Handle: func(c *Call) error {
 		room := hold{intake: s.intake}
 		defer room.release()

@@ -641,10 +641,9 @@ components:
         application/problem+json:
           schema: {$ref: "#/components/schemas/Problem"}
     Unavailable:
-      description: Try again later. If maybe_stored is set, do so with the same Idempotency-Key.
+      description: Try again later. If maybe_stored is set, do so with the same Idempotency-Key. Only search_too_slow has no Retry-After.
       headers:
         Retry-After:
-          required: true
           schema: {type: integer}
       content:
         application/problem+json:
@@ -880,7 +879,7 @@ components:
 
     Overview:
       type: object
-      required: [as_of, messages, oldest_due_seconds, oldest_sending_seconds, paused, node, version, at, store, relays, accepted, finished, monitors]
+      required: [as_of, messages, oldest_due_seconds, oldest_sending_seconds, paused, node, version, at, store, relays, accepted, finished_by_status, monitors]
       properties:
         as_of: {$ref: "#/components/schemas/TimeOrNull"}
         messages:
@@ -903,7 +902,7 @@ components:
             since: {$ref: "#/components/schemas/Time"}
         relays: {type: array, items: {$ref: "#/components/schemas/Relay"}}
         accepted: {type: integer}
-        finished: {type: object, additionalProperties: {type: integer}}
+        finished_by_status: {type: object, additionalProperties: {type: integer}}
         monitors: {type: object, additionalProperties: {$ref: "#/components/schemas/Monitor"}}
     Relay:
       type: object

@@ -11,6 +11,9 @@ import (
 	"github.com/go-chi/chi/v5"
 )
 
+// statusClientLeft counts a request that failed because its client hung up, which is no overload.
+const statusClientLeft = 499
+
 // Handler answers a call, or returns the error to answer it with.
 type Handler func(*Call) error
 
@@ -52,6 +55,9 @@ func (s *Server) serve(w http.ResponseWriter, r *http.Request, route *Route, wri
 	c := newCall(w, r, s.timeout)
 	if err := s.handle(c, route); err != nil && c.status == 0 {
 		c.refuse(s.ProblemOf(err), write)
+		if c.status == http.StatusServiceUnavailable && r.Context().Err() != nil {
+			c.status = statusClientLeft
+		}
 	}
 	s.hub.Request(route.Pattern, r.Method, c.status, time.Since(began))
 	c.drain()

@@ -24,10 +24,7 @@ func newServer(t *testing.T, c api.Config) *api.Server {
 	t.Helper()
 	c.Hub, c.Log, c.MaxMessageBytes, c.RequestTimeout = monitor.New(monitor.Config{}), slog.New(slog.DiscardHandler), 1<<20, time.Minute
 	c.Console = http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { _, _ = w.Write([]byte("console")) })
-	server, err := api.New(c)
-	if err != nil {
-		t.Fatal(err)
-	}
+	server := api.New(c)
 	resend.Mount(server)
 	return server
 }
@@ -192,18 +189,6 @@ func TestRequestsThatNoRouteTakes(t *testing.T) {
 		w := call(server, c.request)
 		if w.Code != c.status || w.Header().Get("Allow") != c.allow || !strings.Contains(w.Body.String(), c.body) {
 			t.Errorf("%s answered %d, Allow %q, %s", c.request, w.Code, w.Header().Get("Allow"), w.Body)
-		}
-	}
-}
-
-func TestASecretMayHaveOnlyOneOwner(t *testing.T) {
-	for _, c := range []api.Config{
-		{Keys: []api.Key{{Name: "a", Secret: "s3cret"}, {Name: "b", Secret: "s3cret"}}},
-		{Keys: []api.Key{{Name: "a", Secret: "s3cret"}}, AdminKey: "s3cret"},
-		{Keys: []api.Key{{Secret: "s3cret"}}},
-	} {
-		if _, err := api.New(c); err == nil || strings.Contains(err.Error(), "s3cret") {
-			t.Errorf("New(%v) = %v", c.Keys, err)
 		}
 	}
 }

@@ -56,13 +56,9 @@ type Server struct {
 }
 
 // New returns a server with the routes under /v1, the probes, the metrics and the console.
-func New(c Config) (*Server, error) {
-	gate, err := newGate(c.Keys, c.AdminKey, c.NoAuth)
-	if err != nil {
-		return nil, err
-	}
+func New(c Config) *Server {
 	s := &Server{
-		node: c.Node, hub: c.Hub, log: c.Log, gate: gate, timeout: c.RequestTimeout,
+		node: c.Node, hub: c.Hub, log: c.Log, gate: newGate(c.Keys, c.AdminKey, c.NoAuth), timeout: c.RequestTimeout,
 		intake: newIntake(c.MaxMessageBytes, c.RequestTimeout),
 		loaded: semaphore.NewWeighted(maxLoadedBytes),
 		mux:    chi.NewMux(),
@@ -75,7 +71,7 @@ func New(c Config) (*Server, error) {
 	for _, route := range s.openRoutes(c.Console) {
 		s.add(route, writeProblem)
 	}
-	return s, nil
+	return s
 }
 
 func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) { s.mux.ServeHTTP(w, r) }

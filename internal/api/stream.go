@@ -9,7 +9,8 @@ import (
 
 const (
 	heartbeatInterval = 15 * time.Second
-	maxStreams        = 10_000
+	// maxStreams leaves most of the server's connections to requests, and bounds the streams' buffers.
+	maxStreams = 2000
 )
 
 // stream writes Server-Sent Events. What it gathers goes out with flush.

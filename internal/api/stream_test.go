@@ -38,10 +38,7 @@ func subscribe(t *testing.T, path string) (*Server, <-chan string) {
 		t.Fatal(err)
 	}
 	t.Cleanup(system.Stop)
-	s, err := New(Config{Hub: hub, Log: slog.Default()})
-	if err != nil {
-		t.Fatal(err)
-	}
+	s := New(Config{Hub: hub, Log: slog.Default()})
 	s.add(Route{Method: http.MethodGet, Pattern: "/hub", Handle: func(c *Call) error {
 		return s.streaming(c, func(st *stream) error { return forward(st, hub.Subscribe(func(message.Event) bool { return true })) })
 	}}, writeProblem)
@@ -66,6 +63,19 @@ func TestAQuietStreamHasHeartbeatsUntilShutdown(t *testing.T) {
 		s.EndStreams()
 		if got, open := <-writes; open || s.hub.Listeners() != 0 {
 			t.Errorf("after shutdown, got %q and %d listeners", got, s.hub.Listeners())
+		}
+	})
+}
+
+func TestAStreamBeyondTheLimitIsRefused(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s, writes := subscribe(t, "/hub")
+		<-writes
+		s.streams.Add(maxStreams - 1)
+		reply := httptest.NewRecorder()
+		s.ServeHTTP(reply, httptest.NewRequestWithContext(t.Context(), http.MethodGet, "http://localhost/hub", nil))
+		if reply.Code != http.StatusServiceUnavailable || reply.Header().Get("Retry-After") == "" {
+			t.Errorf("got %d with the headers %v", reply.Code, reply.Header())
 		}
 	})
 }

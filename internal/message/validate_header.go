@@ -3,6 +3,7 @@ package message
 import (
 	"errors"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 )
@@ -56,11 +57,17 @@ func checkHeaderName(name string) error {
 	return nil
 }
 
+// bracketedNonASCII finds a URL or id that encoding would hide from the programs that read it.
+var bracketedNonASCII = regexp.MustCompile(`<[^<>\s]*[^[:ascii:]][^<>\s]*>`)
+
 // checkHeaderValue makes sure that the header can be folded: a line may break only before a space,
 // and must hold more than blanks.
 func checkHeaderValue(h Header) error {
 	if err := checkLine(h.Value, maxHeaderValueBytes); err != nil {
 		return err
+	}
+	if bracketedNonASCII.MatchString(h.Value) {
+		return errors.New("must have only ASCII between < and >: percent-encode a URL, and write a domain in punycode")
 	}
 	room := maxLineBytes - len(h.Name) - len(": ")
 	run := 0

@@ -101,6 +101,8 @@ func TestValidateNamesEveryFieldAtFault(t *testing.T) {
 		{header("Message-Id", "<a@example.com>"), "headers.Message-Id"},
 		{header("Resent-To", "x@example.org"), "headers.Resent-To"},
 		{header("Content-Language", "es"), ""},
+		{header("List-Id", "Café <cafe.example.com>"), ""},
+		{header("List-Unsubscribe", "<https://example.com/u/josé>"), "headers.List-Unsubscribe"},
 		{header("Bcc ", "x@example.org"), "headers.Bcc "},
 		{header("X:Y", "v"), "headers.X:Y"},
 		{header("X", long("a", 995)), ""},

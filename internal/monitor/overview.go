@@ -69,7 +69,7 @@ type OverviewReport struct {
 	Relays  []RelayHealth `json:"relays"`
 	// Accepted and Finished count messages since the node started.
 	Accepted int64                    `json:"accepted"`
-	Finished map[message.Status]int64 `json:"finished"`
+	Finished map[message.Status]int64 `json:"finished_by_status"`
 	// Monitors has the report of each monitor that answered. Behind a load balancer, this is the
 	// way to get all four from the same node.
 	Monitors map[string]Report `json:"monitors"`

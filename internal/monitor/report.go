@@ -49,6 +49,8 @@ type RecentError struct {
 
 // Report asks a stage's monitor.
 func (h *Hub) Report(ctx context.Context, s Stage) (Report, error) {
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
 	recent, err := supervision.Ask(ctx, h.bus, func(reply supervision.Reply[Recent]) busMessage {
 		return question{Reply: reply, stage: s}
 	})

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"net/http"
 	"slices"
+	"strings"
 	"sync"
 	"testing"
 
@@ -97,7 +98,7 @@ func pausedBacklog(t *testing.T, s service) []batchResult {
 	return backlog
 }
 
-// race makes a request about each message, from several clients, and calls then when all are answered.
+// race resumes sending while several clients make a request about each message, and calls then when all are answered.
 // A message must be sent once if its request got a 409, and never if it succeeded.
 func race(t *testing.T, s service, backlog []batchResult, method, suffix string, then func()) {
 	t.Helper()
@@ -106,6 +107,9 @@ func race(t *testing.T, s service, backlog []batchResult, method, suffix string,
 	var racing errgroup.Group
 	racing.SetLimit(clients)
 	for i, result := range backlog {
+		if i == clients+1 { // By now one request has been answered, so the scheduler cannot win them all.
+			s.admin.Post(t, "/v1/sending/resume", nil).Want(t, http.StatusOK)
+		}
 		racing.Go(func() (err error) {
 			replies[i], err = s.shop.Try(t.Context(), method, "/v1/messages/"+result.Message.ID+suffix, nil)
 			return err
@@ -127,7 +131,9 @@ func race(t *testing.T, s service, backlog []batchResult, method, suffix string,
 			t.Errorf("%v, and the relay has %d copies", reply, got)
 		}
 	}
-	t.Logf("the scheduler won %d of %d", lost, len(backlog))
+	if lost == len(backlog) {
+		t.Error("no request succeeded")
+	}
 }
 
 // The scheduler works from the oldest end and the clients from the newest, so they meet somewhere.
@@ -135,7 +141,6 @@ func TestAMessageThatWasCanceledIsNeverSent(t *testing.T) {
 	onEachStore(t, func(t *testing.T, s service) {
 		backlog := pausedBacklog(t, s)
 		slices.Reverse(backlog)
-		s.admin.Post(t, "/v1/sending/resume", nil).Want(t, http.StatusOK)
 		race(t, s, backlog, http.MethodPost, "/cancel", func() {})
 	})
 }
@@ -152,7 +157,6 @@ func TestAMessageThatWasDeletedIsNeverSent(t *testing.T) {
 			}
 			return relaytest.Action{}
 		})
-		s.admin.Post(t, "/v1/sending/resume", nil).Want(t, http.StatusOK)
 		race(t, s, backlog, http.MethodDelete, "", release)
 	})
 }
@@ -211,4 +215,12 @@ func TestPauseLastsOverARestart(t *testing.T) {
 		s.shop.AwaitStatus(t, before.ID, "sent")
 		s.shop.AwaitStatus(t, after.ID, "sent")
 	})
+}
+
+func TestABulkCallRefusesABodyHoweverItIsIndented(t *testing.T) {
+	s := start(t)
+	s.shop.Send(t, draft("kept", later))
+	reply := s.shop.Post(t, "/v1/messages/delete?status=scheduled", strings.Repeat(" ", 20)+`{"dry_run": true}`)
+	wantProblem(t, reply, http.StatusUnprocessableEntity, "invalid", "body")
+	wantListed(t, s.shop, "", "kept")
 }

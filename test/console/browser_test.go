@@ -31,6 +31,7 @@ func open(t *testing.T, url string, expected ...string) *browser {
 		chromedp.ExecPath(harness.Program(t, "chromium")),
 		chromedp.DisableGPU,
 		chromedp.Flag("disable-quic", true),
+		chromedp.Flag("host-resolver-rules", "MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"),
 		chromedp.Flag("disable-component-update", true),
 		chromedp.Flag("no-sandbox", os.Geteuid() == 0),
 		chromedp.StartTimeout(harness.Patience),

@@ -1,6 +1,7 @@
 package faults_test
 
 import (
+	"fmt"
 	"net/http"
 	"testing"
 
@@ -49,6 +50,11 @@ func TestMongodDownAtStart(t *testing.T) {
 func awaitUnavailable(t *testing.T, r rig) {
 	t.Helper()
 	r.load.AwaitRefusal()
-	r.server.Await("the server to be unready", func() error { return r.server.Probe("/readyz", http.StatusServiceUnavailable) })
+	r.server.Await("the server to be unready", func() error {
+		if reply := r.server.Get(t, "/readyz"); reply.Status != http.StatusServiceUnavailable || reply.Header.Get("Retry-After") == "" {
+			return fmt.Errorf("%v with the headers %v", reply, reply.Header)
+		}
+		return nil
+	})
 	r.server.Get(t, "/healthz").Want(t, http.StatusOK)
 }

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -78,12 +79,14 @@ func TestAThrottledBacklogArrivesOnce(t *testing.T) {
 	t.Parallel()
 	var mu sync.Mutex
 	var lastSecond []time.Time
+	var throttled atomic.Bool
 	relay := relaytest.Start(t, relaytest.Options{Script: func(c relaytest.Command) relaytest.Action {
 		mu.Lock()
 		defer mu.Unlock()
 		if c.Verb == dot {
 			lastSecond = slices.DeleteFunc(lastSecond, func(at time.Time) bool { return time.Since(at) > time.Second })
-			if len(lastSecond) == 5 {
+			// However slowly the mail comes, some of it is throttled.
+			if !throttled.Swap(true) || len(lastSecond) == 5 {
 				return relaytest.Action{Reply: "454 Throttling failure: Maximum sending rate exceeded"}
 			}
 			lastSecond = append(lastSecond, time.Now())

@@ -117,8 +117,8 @@ function rates(before, after) {
   const change = (figure) => (figure(after) - figure(before)) / seconds;
   const result = {
     accepted: change(({ accepted }) => accepted),
-    sent: change(({ finished }) => finished.sent + finished.partial),
-    failed: change(({ finished }) => finished.failed),
+    sent: change(({ finished_by_status: finished }) => finished.sent + finished.partial),
+    failed: change(({ finished_by_status: finished }) => finished.failed),
   };
   // Counts fall only when the node has restarted.
   return seconds > 0 && Object.values(result).every((rate) => rate >= 0) ? result : null;
