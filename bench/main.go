@@ -66,6 +66,7 @@ func play(ctx context.Context, t harness.TB, o options, s scenario, subjects []s
 			next.rate = o.rateFrom(*measured)
 		}
 		if s.stored {
+			trials = append(trials, trial{scenario: emptyStore, subject: sub, messages: next.messages})
 			next.seeded = new(newStorage(t, s, sub))
 			next.seeded.seed(ctx, t, o.stored)
 		}
@@ -73,7 +74,7 @@ func play(ctx context.Context, t harness.TB, o options, s scenario, subjects []s
 	}
 	for round := 1; round <= o.runs; round++ {
 		for _, next := range trials {
-			label := fmt.Sprintf("%s, %s, run %d of %d", s.name, next.subject.name, round, o.runs)
+			label := fmt.Sprintf("%s, %s, run %d of %d", next.scenario.name, next.subject.name, round, o.runs)
 			var m measurement
 			if err := scoped(func(t harness.TB) { m = next.run(ctx, t, label) }); err != nil {
 				t.Fatalf("%s: %v", label, err)

@@ -36,10 +36,14 @@ var scenarios = []scenario{
 	{name: "paced", title: "Fixed arrival rate", messages: 5000, paced: true},
 	{name: "attachments", title: "100 KiB attachments", messages: 1500, slowMessages: 750, attachment: 100 << 10},
 	{name: "backlog", title: "Draining a backlog", messages: 10_000, backlog: true, against: "near"},
-	{name: "stored", title: "A large store", messages: 20_000, stored: true, against: "near"},
+	{name: "stored", title: "A large store", messages: 20_000, stored: true, against: emptyStore.name},
 	{name: "one-node", title: "One node on a three-member replica set", messages: 8000, nodes: 1},
 	{name: "three-nodes", title: "Three nodes on a three-member replica set", messages: 8000, nodes: 3, against: "one-node"},
 }
+
+// emptyStore takes turns with the large store, since a machine's speed drifts over minutes by more
+// than the two differ.
+var emptyStore = scenario{name: "empty", title: "An empty store, in turns with the large one"}
 
 func (s scenario) admits(sub subject) bool {
 	switch {
