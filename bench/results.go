@@ -103,11 +103,12 @@ func (r *results) ratio(s *series, f figure) float64 {
 
 // byScenario groups the series of each scenario.
 func (r *results) byScenario() (groups []results) {
-	for i, s := range *r {
-		if i == 0 || s.scenario.name != (*r)[i-1].scenario.name {
-			groups = append(groups, nil)
+	for _, s := range *r {
+		i := slices.IndexFunc(groups, func(group results) bool { return group[0].scenario.name == s.scenario.name })
+		if i < 0 {
+			i, groups = len(groups), append(groups, nil)
 		}
-		groups[len(groups)-1] = append(groups[len(groups)-1], s)
+		groups[i] = append(groups[i], s)
 	}
 	return groups
 }
