@@ -30,7 +30,6 @@ type Node struct {
 	processors *supervision.Dynamic[input]
 	validators *supervision.Ref[*validation]
 	persisters *supervision.Ref[*write]
-	recorder   *supervision.Ref[*write]
 	clerks     *supervision.Ref[errand]
 	keeper     *supervision.Ref[keeperMail]
 	scheduler  *supervision.Ref[schedulerMail]
@@ -71,8 +70,7 @@ func newNode(cfg Config) *Node {
 		},
 		processors: supervision.NewDynamic[input](cfg.MaxInFlight),
 		validators: supervision.NewRef[*validation](cfg.MaxInFlight),
-		persisters: supervision.NewRef[*write](cfg.MaxInFlight),
-		recorder:   supervision.NewRef[*write](cfg.MaxInFlight),
+		persisters: supervision.NewRef[*write](2 * cfg.MaxInFlight),
 		clerks:     supervision.NewRef[errand](cfg.MaxInFlight),
 		keeper:     supervision.NewRef[keeperMail](cfg.MaxInFlight),
 		scheduler:  supervision.NewRef[schedulerMail](1),

@@ -18,7 +18,7 @@ func (n *Node) mailbox(stage monitor.Stage) int {
 	case monitor.Validation:
 		return n.validators.Len()
 	case monitor.Persistence:
-		return n.persisters.Len() + n.recorder.Len()
+		return n.persisters.Len()
 	case monitor.Notification:
 		waiting, _ := n.outbox.state()
 		return waiting

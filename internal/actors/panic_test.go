@@ -68,7 +68,7 @@ func TestOnePanicHarmsNoMessage(t *testing.T) {
 		for _, test := range []struct{ call, actor string }{
 			{"Validate", "root/validation/validator"},
 			{"Insert", "root/persistence/store/persister"},
-			{"Update", "root/persistence/store/recorder"},
+			{"Update", "root/persistence/store/persister"},
 			{"Begin", "root/notification/relay/notifier"},
 			{"Commit", "root/notification/relay/notifier"},
 			{"Claim", "root/processing/scheduler"},

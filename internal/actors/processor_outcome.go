@@ -24,7 +24,7 @@ func (p *processor) record(e fsm.Record) {
 	done := p.outcomeWritten()
 	w := &write{update: p.outcome, alone: e.Alone, done: func(_ *store.Record, err error) { done(err) }}
 	// An outcome is never refused for load.
-	if err := p.node.recorder.Force(w); err != nil {
+	if err := p.node.persisters.Force(w); err != nil {
 		w.Bounce(err)
 	}
 }

@@ -54,7 +54,6 @@ func startProbed(t *testing.T, maxInFlight int) probed {
 	p := probed{n, make(probe[*validation], 9), make(probe[*write], 9), make(probe[notifierMail], 9), n.outbox.routes[0].seats[0]}
 	n.system.Store(must(sup.Start(sup.Supervisor{Children: []sup.Spec{
 		p.validator.spec("validator", n.validators), p.persister.spec("persister", n.persisters),
-		p.persister.spec("recorder", n.recorder),
 		p.notifier.spec("notifier", p.seat.ref), n.processors.Spec("processors"),
 	}}.Spec("root"), nil)))
 	t.Cleanup(n.Stop)

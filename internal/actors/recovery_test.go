@@ -46,7 +46,7 @@ func TestOutcomeOutlastsStoreFailures(t *testing.T) {
 				return nil
 			})
 			r.awaitSentOnce(r.send(draft("Hello")))
-			r.awaitFailure("root/persistence/store/recorder", directive)
+			r.awaitFailure("root/persistence/store/persister", directive)
 			harness.Eventually(t, "the node recovers", r.Ready)
 			r.Stop()
 			if err := r.cfg.Store.Close(t.Context()); err != nil {

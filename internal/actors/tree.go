@@ -73,7 +73,6 @@ func (n *Node) persistence() sup.Spec {
 		sup.Pool("persister", n.cfg.Persisters, n.persisters, func() sup.Actor[*write] { return persister{n} }),
 		sup.Pool("clerk", 2, n.clerks, func() sup.Actor[errand] { return clerk{n} }),
 		[]sup.Spec{
-			sup.Worker("recorder", n.recorder, func() sup.Actor[*write] { return recorder{persister{n}} }),
 			sup.Worker("heartbeat", n.heartbeat, func() sup.Actor[*beat] { return heartbeat{n} }),
 			sup.Worker("sweeper", sup.NewRef[sweep](1), func() sup.Actor[sweep] { return sweeper{n} }),
 			counting,
