@@ -22,14 +22,27 @@ const (
 )
 
 // scheduler claims due messages, as far as credits allow, and spawns a processor for each.
-type scheduler struct{ node *Node }
+type scheduler struct {
+	node *Node
+	// most bounds the next claim.
+	most int
+}
 
-func (s scheduler) Start(ctx *supervision.Context[schedulerMail]) error {
+// nextMost keeps claims quick. One that outlasts its lease arrives useless, so on a store that slow,
+// claims of the same size would never send anything.
+func nextMost(most, claimed int, took, lease time.Duration) int {
+	if took > lease/4 {
+		return max(min(most, claimed)/2, 1)
+	}
+	return min(most+1+most/4, maxClaim)
+}
+
+func (s *scheduler) Start(ctx *supervision.Context[schedulerMail]) error {
 	ctx.After(0, poll)
 	return nil
 }
 
-func (s scheduler) Receive(ctx *supervision.Context[schedulerMail], mail schedulerMail) error {
+func (s *scheduler) Receive(ctx *supervision.Context[schedulerMail], mail schedulerMail) error {
 	if mail == poll {
 		defer ctx.After(pollInterval, poll)
 	}
@@ -46,8 +59,9 @@ func (s scheduler) Receive(ctx *supervision.Context[schedulerMail], mail schedul
 	return nil
 }
 
-func (s scheduler) claim(allowed allowance) error {
+func (s *scheduler) claim(allowed allowance) error {
 	n := s.node
+	allowed.count = min(allowed.count, s.most)
 	var count, bytes int
 	defer func() { n.credits.claimed(allowed, count, bytes) }()
 
@@ -61,6 +75,8 @@ func (s scheduler) claim(allowed allowance) error {
 	if err != nil {
 		return err
 	}
+
+	s.most = nextMost(s.most, len(records), time.Since(asked), n.cfg.Lease)
 
 	var unplaced store.Batch
 	for _, record := range records {

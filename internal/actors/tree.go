@@ -121,7 +121,7 @@ func (n *Node) notification() sup.Spec {
 }
 
 func (n *Node) processing() sup.Spec {
-	scheduling := sup.Worker("scheduler", n.scheduler, func() sup.Actor[schedulerMail] { return scheduler{n} })
+	scheduling := sup.Worker("scheduler", n.scheduler, func() sup.Actor[schedulerMail] { return &scheduler{node: n, most: maxClaim} })
 	scheduling.Decide = decideLocally
 	// Processors come after the keeper: if it is lost, nobody renews their claims, so they go too.
 	return sup.Supervisor{
