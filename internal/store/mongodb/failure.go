@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	"go.mongodb.org/mongo-driver/v2/mongo"
+	"go.mongodb.org/mongo-driver/v2/x/mongo/driver"
 	"go.mongodb.org/mongo-driver/v2/x/mongo/driver/auth"
 	"go.mongodb.org/mongo-driver/v2/x/mongo/driver/topology"
 
@@ -65,9 +66,8 @@ func hasCode(err error, codes ...int) bool {
 }
 
 func whyRefused(err error) string {
-	_, handshake := errors.AsType[*auth.Error](err)
 	switch {
-	case hasCode(err, codeAuthentication), handshake && !mongo.IsNetworkError(err) && !mongo.IsTimeout(err) && !errors.Is(err, context.Canceled):
+	case loginRefused(err):
 		return "MongoDB refused the user name or password: check them, and the URI's authSource"
 	case hasCode(err, codeUnauthorized):
 		return "MongoDB did not authorise the operation: connect as a user with the readWrite role on the database"
@@ -75,6 +75,19 @@ func whyRefused(err error) string {
 		return "MongoDB is out of disk space"
 	}
 	return ""
+}
+
+func loginRefused(err error) bool {
+	_, handshake := errors.AsType[*auth.Error](err)
+	return hasCode(err, codeAuthentication) ||
+		handshake && !mongo.IsNetworkError(err) && !mongo.IsTimeout(err) && !errors.Is(err, context.Canceled)
+}
+
+// secondHand reports whether a call was never sent, because the driver emptied its pool over another
+// connection's failure. Such an error does not hold the cause.
+func secondHand(err error) bool {
+	var cleared driver.RetryablePoolError
+	return errors.As(err, &cleared)
 }
 
 func whyNoPrimary(err error) string {

@@ -3,6 +3,9 @@ package mongodb
 import (
 	"context"
 	"errors"
+	"fmt"
+	"maps"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -30,20 +33,25 @@ func wantReason(t *testing.T, err error, refused bool, part string) {
 	}
 }
 
-// wantAllToTimeOut makes every call at once, each of which must end with its context.
+// atOnce makes every call of a store at the same time, and returns their errors.
+func atOnce(ctx context.Context, s store.Store) []error {
+	calls := slices.Collect(maps.Values(storetest.Calls(s)))
+	errs := make([]error, len(calls))
+	var running sync.WaitGroup
+	for i, call := range calls {
+		running.Go(func() { errs[i] = call(ctx) })
+	}
+	running.Wait()
+	return errs
+}
+
+// wantAllToTimeOut checks that every call ends with its context.
 func wantAllToTimeOut(t *testing.T, s store.Store) {
 	t.Helper()
 	ctx, cancel := context.WithTimeout(t.Context(), 300*time.Millisecond)
 	defer cancel()
-	calls := storetest.Calls(s)
-	errs := make(chan error, len(calls))
-	var running sync.WaitGroup
-	for _, call := range calls {
-		running.Go(func() { errs <- call(ctx) })
-	}
-	running.Wait()
-	for range calls {
-		wantReason(t, <-errs, false, "")
+	for _, err := range atOnce(ctx, s) {
+		wantReason(t, err, false, "")
 	}
 }
 
@@ -118,6 +126,24 @@ func TestANewerFormatIsRefused(t *testing.T) {
 	storetest.WantEqual(t, "messages claimed through an index", len(f.Claim(9)), 1)
 }
 
+// A refused login makes the driver fail every call that waits for a connection, without saying why.
+func TestAWrongPasswordIsNamedWhileOtherConnectionsFail(t *testing.T) {
+	t.Parallel()
+	s := open(t, strings.Replace(harness.MongoURI(t), "//", "//nobody:hunter2@", 1))
+	_, err := s.Check(t.Context())
+	wantReason(t, err, true, "password")
+
+	var others sync.WaitGroup
+	defer others.Wait()
+	for range 3 {
+		for range 50 {
+			others.Go(func() { _, _ = greet(t.Context(), s.client) })
+		}
+		_, err = s.Check(t.Context())
+		wantReason(t, err, true, "password")
+	}
+}
+
 func TestAccessControl(t *testing.T) {
 	t.Parallel()
 	mongod := harness.StartMongod(t, "--auth")
@@ -165,4 +191,18 @@ func TestAccessControl(t *testing.T) {
 	// The server's refusal of a write quotes the command, with the message in it.
 	admin.command(bson.D{{Key: "updateUser", Value: "least"}, {Key: "roles", Value: bson.A{"read"}}})
 	wantReason(t, storetest.Calls(least)["Commit"](t.Context()), true, "did not authorise")
+
+	// A password that is changed under a running node shows once its connections are gone.
+	admin.command(bson.D{{Key: "updateUser", Value: "least"}, {Key: "pwd", Value: "another"}})
+	mongod.Stop() // A kill could lose the change.
+	mongod.Restart()
+	harness.Eventually(t, "the login to be refused", func() error {
+		if err := storetest.Calls(least)["Get"](t.Context()); !loginRefused(err) {
+			return fmt.Errorf("a read gave %w", err)
+		}
+		return nil
+	})
+	for _, err := range atOnce(t.Context(), least) {
+		wantReason(t, err, true, "password")
+	}
 }

@@ -47,11 +47,14 @@ func call[T any](ctx context.Context, s *Store, work func(*database) (T, error))
 	if err == nil {
 		result, err = work(db)
 	}
-	if err != nil {
-		var none T
-		return none, failure(ctx, err)
+	if err == nil {
+		return result, nil
 	}
-	return result, nil
+	if loginRefused(err) {
+		s.prepared.Store(nil) // Calls now connect in turn, so that each hears the refusal at first hand.
+	}
+	var none T
+	return none, failure(ctx, err)
 }
 
 func (s *Store) prepare(ctx context.Context) (*database, error) {
@@ -87,6 +90,9 @@ func (s *Store) connect(ctx context.Context) (db *database, err error) {
 		}
 	}
 	server, err := greet(ctx, s.client)
+	for secondHand(err) && ctx.Err() == nil {
+		server, err = greet(ctx, s.client)
+	}
 	if err != nil {
 		return nil, err
 	}
