@@ -53,7 +53,7 @@ func (h heartbeat) Receive(actor *supervision.Context[*beat], b *beat) error {
 	}
 
 	accepted, finished := n.cfg.Hub.Totals()
-	paused, err := n.cfg.Store.Heartbeat(ctx, store.Node{
+	pause, err := n.cfg.Store.Heartbeat(ctx, store.Node{
 		Name: n.cfg.Node, Version: n.cfg.Version, StartedAt: n.started,
 		Accepted: accepted, Finished: finished, InFlight: int64(n.processors.Len()),
 	})
@@ -63,21 +63,21 @@ func (h heartbeat) Receive(actor *supervision.Context[*beat], b *beat) error {
 		}
 		return err
 	}
-	n.outbox.setPaused(paused)
+	n.outbox.setPaused(pause)
 	n.health.beat()
 	actor.After(n.cfg.beat(), b)
 	return nil
 }
 
 // SetPaused pauses or resumes sending: on this node at once, and on the others at their next heartbeat.
-func (n *Node) SetPaused(ctx context.Context, paused bool) error {
+func (n *Node) SetPaused(ctx context.Context, pause bool) error {
 	ctx, cancel, err := n.bounded(ctx)
 	if err != nil {
 		return err
 	}
 	defer cancel()
 	_, err = supervision.Ask(ctx, n.heartbeat, func(reply supervision.Reply[struct{}]) *beat {
-		return &beat{pause: &paused, reply: reply}
+		return &beat{pause: &pause, reply: reply}
 	})
 	if err != nil {
 		return &Unavailable{Cause: StoreDown}

@@ -27,6 +27,8 @@ type job struct {
 	place *list.Element
 	// unrecorded is set from the first time that a notifier takes the job until the processor ends.
 	unrecorded bool
+	// trial means that it was taken to see whether a relay that is down is back.
+	trial bool
 }
 
 // sendable reports whether the final dot may be sent now.

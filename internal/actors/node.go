@@ -2,7 +2,6 @@ package actors
 
 import (
 	"context"
-	"fmt"
 	"log/slog"
 	"sync/atomic"
 	"time"
@@ -12,9 +11,6 @@ import (
 	"github.com/mensajero/mensajero/internal/monitor"
 	"github.com/mensajero/mensajero/internal/supervision"
 )
-
-// recordGrace is how long a drain that has run out of time waits for its last outcomes to be written.
-const recordGrace = 2 * time.Second
 
 // Node is one running instance of the service. Its methods are safe for concurrent use.
 type Node struct {
@@ -53,7 +49,7 @@ func Start(cfg Config) (*Node, error) {
 	n := newNode(cfg)
 	system, err := supervision.Start(n.tree(), n.supervised)
 	if err != nil {
-		return nil, fmt.Errorf("start the actors: %w", err)
+		return nil, err
 	}
 	n.system.Store(system)
 	return n, nil
@@ -106,51 +102,6 @@ func (n *Node) Ready() error {
 		return &Unavailable{Cause: StoreDown}
 	}
 	return nil
-}
-
-// Drain closes intake, releases unsent claims, and waits until what is on the wire is answered and
-// recorded. When ctx ends first, unanswered messages are recorded as uncertain. Reads still work
-// afterwards.
-func (n *Node) Drain(ctx context.Context) {
-	n.draining.Store(true)
-	n.outbox.close()
-	if n.idle(ctx) {
-		return
-	}
-	n.cutWire()
-	grace, cancel := context.WithTimeout(context.WithoutCancel(ctx), recordGrace)
-	defer cancel()
-	if !n.idle(grace) {
-		n.cfg.Log.Warn("stopping with unrecorded messages; they will be recovered as interrupted", "count", n.processors.Len())
-	}
-}
-
-// idle waits until no message is in hand, and reports whether that came before ctx ended.
-func (n *Node) idle(ctx context.Context) bool {
-	// A claim under way turns into processors, so it is looked at first.
-	return waitUntil(ctx, func() bool { return !n.credits.isClaiming() && n.processors.Len() == 0 })
-}
-
-// waitUntil reports whether a condition came true before ctx ended.
-func waitUntil(ctx context.Context, condition func() bool) bool {
-	poll := time.NewTicker(5 * time.Millisecond)
-	defer poll.Stop()
-	for !condition() {
-		select {
-		case <-ctx.Done():
-			return false
-		case <-poll.C:
-		}
-	}
-	return true
-}
-
-// Stop stops every actor, whatever it is doing. Drain first to lose nothing.
-func (n *Node) Stop() {
-	n.draining.Store(true)
-	n.cutWire()
-	n.abandonWrites()
-	n.system.Load().Stop()
 }
 
 // writing is the context for one write to the store.

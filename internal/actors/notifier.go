@@ -69,8 +69,8 @@ func (n *notifier) fail(ctx *supervision.Context[notifierMail], err error) error
 	switch {
 	case !ofRelay, ctx.Context().Err() != nil:
 		return err
-	case fault.Kind == mail.Stale, n.node.wire.Err() != nil:
-		// The connection had gone stale, or we cut it. Neither says anything about the relay.
+	case fault.Kind == mail.Spent, n.node.wire.Err() != nil:
+		// The connection is used up, or we cut it. Neither says anything about the relay.
 		n.disconnect()
 		return ctx.Self().Force(work)
 	default:

@@ -23,13 +23,21 @@ type outbox struct {
 	routes []*route
 	latest atomic.Pointer[capacity]
 
-	mu             sync.Mutex
-	queue          jobQueue
-	unrecorded     int
-	paused, closed bool
-	// pauseKnown is false until the store has said whether sending is paused.
-	pauseKnown bool
+	mu         sync.Mutex
+	queue      jobQueue
+	unrecorded int
+	sending    sending
+	closed     bool
 }
+
+// sending is what the store says about whether to send.
+type sending uint8
+
+const (
+	unheard sending = iota // nothing is sent yet, since it may be paused
+	resumed
+	paused
+)
 
 func newOutbox(relays []Relay, log *slog.Logger) *outbox {
 	o := &outbox{log: log}
@@ -108,26 +116,28 @@ func (o *outbox) take(s *seat, midway bool) (_ *job, _ fsm.Notify, wait time.Dur
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	now, r := time.Now(), s.route
+	s.activity = working
 	j := o.queue.next()
 	for ; j != nil && !j.sendable(now); j = o.queue.next() {
 		o.giveBack(j)
 	}
 	switch {
-	case j == nil, !o.mayTake(s), midway && (j.Alone || !r.Up), o.unrecorded >= maxUnrecorded && !j.unrecorded:
+	case j == nil, !o.mayTake(s), midway && (j.Alone || !r.up()), o.unrecorded >= maxUnrecorded && !j.unrecorded:
 	case now.Before(r.nextTurn):
 		wait = r.nextTurn.Sub(now)
 	default:
 		o.queue.pop(j)
-		j.state, j.To = taken, j.To[:min(len(j.To), r.MaxRecipients)]
+		j.state, j.trial, j.To = taken, !r.up(), j.To[:min(len(j.To), r.MaxRecipients)]
 		if !j.unrecorded {
 			j.unrecorded = true
 			o.unrecorded++
 		}
 		r.spend(now, len(j.To))
-		s.idle, s.onTrial = false, !r.Up
 		return j, j.Notify, 0
 	}
-	s.idle, s.idleSince = !midway, now
+	if !midway {
+		s.rest(now)
+	}
 	return nil, fsm.Notify{}, wait
 }
 
@@ -154,24 +164,27 @@ func (o *outbox) answer(s *seat, j *job, results []message.Result, crashed bool,
 	}
 	answer := message.Answer{Relay: s.route.Name, At: time.Now(), Results: results}
 	if attempt := (message.Attempt{answer}); attempt.Has(message.Accepted) || attempt.Has(message.Refused) || attempt.Has(message.Deferred) {
-		o.worked(s, len(results), busy)
+		s.route.timed(len(results), busy)
+		o.judged(s.route, j)
 	} else {
 		s.route.dropIdleConnections(answer.At)
 	}
 	o.reply(j, fsm.Notified{Answer: answer, Crashed: crashed})
 }
 
-func (o *outbox) setPaused(paused bool) {
+func (o *outbox) setPaused(pause bool) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	if o.pauseKnown && paused == o.paused {
-		return
+	was := o.sending
+	if o.sending = resumed; pause {
+		o.sending = paused
 	}
-	if paused != o.paused {
-		o.log.Warn("sending was paused or resumed", "paused", paused)
+	if pause != (was == paused) {
+		o.log.Warn("sending was paused or resumed", "paused", pause)
 	}
-	o.paused, o.pauseKnown = paused, true
-	o.reconsider()
+	if o.sending != was {
+		o.reconsider()
+	}
 }
 
 // close gives back every waiting job, and any that is put from now on.
@@ -182,10 +195,36 @@ func (o *outbox) close() {
 	o.reconsider()
 }
 
-func (o *outbox) state() (waiting int, paused bool) {
+func (o *outbox) isPaused() bool {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	return o.queue.len, o.paused
+	return o.sending == paused
+}
+
+func (o *outbox) len() int {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	return o.queue.len
+}
+
+// capacity takes no lock, so credits may ask for it under theirs.
+func (o *outbox) capacity() capacity { return *o.latest.Load() }
+
+func (o *outbox) measure() {
+	var now capacity
+	for _, r := range o.routes {
+		if o.sending != resumed || o.closed {
+			break
+		}
+		if r.up() {
+			now = r.capacity()
+			break
+		}
+		if r.awaitsTrial() {
+			now.room = 1
+		}
+	}
+	o.latest.Store(&now)
 }
 
 // reconsider follows any change in who may send.

@@ -72,7 +72,7 @@ func TestOutboxBoundsWhatIsUnrecorded(t *testing.T) {
 	if takes(o, s) != nil {
 		t.Fatal("a 1,025th message went to the relay")
 	}
-	if o.forget(last); s.idle || takes(o, s) != next {
+	if o.forget(last); s.activity == idle || takes(o, s) != next {
 		t.Error("sending did not go on once an outcome was recorded")
 	}
 }

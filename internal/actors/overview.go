@@ -9,8 +9,10 @@ import (
 
 func (n *Node) overview(ctx context.Context) monitor.Overview {
 	count := n.census(ctx)
-	_, paused := n.outbox.state()
-	return monitor.Overview{AsOf: count.at, Census: count.Census, Paused: paused, Store: n.health.current(), Relays: n.outbox.relays()}
+	return monitor.Overview{
+		AsOf: count.at, Census: count.Census,
+		Paused: n.outbox.isPaused(), Store: n.health.current(), Relays: n.outbox.relays(),
+	}
 }
 
 func (n *Node) mailbox(stage monitor.Stage) int {
@@ -20,8 +22,7 @@ func (n *Node) mailbox(stage monitor.Stage) int {
 	case monitor.Persistence:
 		return n.persisters.Len()
 	case monitor.Notification:
-		waiting, _ := n.outbox.state()
-		return waiting
+		return n.outbox.len()
 	case monitor.Transactions:
 	}
 	return n.keeper.Len()

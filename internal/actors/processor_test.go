@@ -74,7 +74,7 @@ func (p probed) validate(t *testing.T) {
 func TestProcessorAsksEachActorInTurn(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		p := startProbed(t, 0)
-		client := probe[BatchItem](make(chan BatchItem, 1))
+		client := make(probe[BatchItem], 1)
 		go func() { client <- <-p.submit("", newClient(draft("Hello"))) }()
 
 		p.validate(t)

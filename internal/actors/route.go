@@ -3,7 +3,6 @@ package actors
 import (
 	"time"
 
-	"github.com/mensajero/mensajero/internal/monitor"
 	"github.com/mensajero/mensajero/internal/supervision"
 )
 
@@ -12,8 +11,6 @@ const (
 	firstGuess = 10 * time.Millisecond
 	// paceSlack is how late a paced notifier may wake without the quota for that time being lost.
 	paceSlack = 10 * time.Millisecond
-	// mayBeStale is the shortest idleness after which a relay is thought to close connections.
-	mayBeStale = 100 * time.Millisecond
 )
 
 // route is the outbox's record of one relay. All but Relay is under its lock.
@@ -22,11 +19,10 @@ type route struct {
 	// The first seat probes the relay while it is down.
 	seats []*seat
 
-	monitor.Health
-	// dialled is false until the first dial, which is made at start so that a bad setting shows early.
-	dialled bool
-	// needsTrial means that the relay went down in a transaction, so a good dial proves nothing.
-	needsTrial bool
+	standing standing
+	// since is when it last went up or down, and reason why it is down.
+	since  time.Time
+	reason string
 	// drops counts the connections lost in a transaction since the relay last judged a message.
 	drops int
 
@@ -37,21 +33,8 @@ type route struct {
 	recipients float64
 }
 
-// seat is the outbox's record of one incarnation of a notifier. The next gets a new one, so an
-// abandoned notifier that returns at last cannot disturb its successor.
-type seat struct {
-	route *route
-	ref   *supervision.Ref[notifierMail]
-
-	// present is false while the notifier backs off. An idle one does nothing until it is woken.
-	present, connected, idle bool
-	idleSince                time.Time
-	// onTrial means that the notifier's job was taken to see whether a relay that is down is back.
-	onTrial bool
-}
-
 func newRoute(relay Relay) *route {
-	r := &route{Relay: relay, Health: monitor.Health{Up: true, Since: time.Now().UTC()}, busy: firstGuess, recipients: 1}
+	r := &route{Relay: relay, since: time.Now().UTC(), busy: firstGuess, recipients: 1}
 	for range relay.Connections {
 		r.seats = append(r.seats, &seat{route: r, ref: supervision.NewRef[notifierMail](1)})
 	}
@@ -60,7 +43,7 @@ func newRoute(relay Relay) *route {
 
 func (r *route) count() (present, connected int) {
 	for _, s := range r.seats {
-		if s.present {
+		if s.activity != away {
 			present++
 		}
 		if s.connected {
@@ -69,9 +52,6 @@ func (r *route) count() (present, connected int) {
 	}
 	return present, connected
 }
-
-// awaitsTrial reports whether the relay is down, and connected again to be tried with one message.
-func (r *route) awaitsTrial() bool { return !r.Up && r.needsTrial && r.seats[0].connected }
 
 // spend takes a transaction's recipients from the quota.
 func (r *route) spend(now time.Time, recipients int) {
@@ -82,6 +62,13 @@ func (r *route) spend(now time.Time, recipients int) {
 		r.nextTurn = now
 	}
 	r.nextTurn = r.nextTurn.Add(time.Duration(recipients) * r.Pace)
+}
+
+// timed adds a transaction to the averages.
+func (r *route) timed(recipients int, busy time.Duration) {
+	const smoothing = 16
+	r.busy += (busy - r.busy) / smoothing
+	r.recipients += (float64(recipients) - r.recipients) / smoothing
 }
 
 // capacity is how much sending a node can take on.
@@ -99,20 +86,4 @@ func (r *route) capacity() capacity {
 		perSecond, least = min(perSecond, 1/(r.Pace.Seconds()*r.recipients)), 1
 	}
 	return capacity{perSecond: perSecond, room: max(int(perSecond*holdFor.Seconds()), least)}
-}
-
-// dropIdleConnections follows a broken transaction. Connections that have lain idle are then likely
-// to be dead too, and the message should not have to find that out one by one.
-func (r *route) dropIdleConnections(now time.Time) {
-	for _, s := range r.seats {
-		if s.idle && s.connected && now.Sub(s.idleSince) > mayBeStale {
-			s.connected = false
-			_ = s.ref.Force(hangUp)
-		}
-	}
-}
-
-func (s *seat) wake() {
-	s.idle = false
-	_ = s.ref.Force(work)
 }

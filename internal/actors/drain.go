@@ -1,0 +1,54 @@
+package actors
+
+import (
+	"context"
+	"time"
+)
+
+// recordGrace is how long a drain that has run out of time waits for its last outcomes to be written.
+const recordGrace = 2 * time.Second
+
+// Drain closes intake, releases unsent claims, and waits until what is on the wire is answered and
+// recorded. When ctx ends first, unanswered messages are recorded as uncertain. Reads still work
+// afterwards.
+func (n *Node) Drain(ctx context.Context) {
+	n.draining.Store(true)
+	n.outbox.close()
+	if n.awaitEmpty(ctx) {
+		return
+	}
+	n.cutWire()
+	grace, cancel := context.WithTimeout(context.WithoutCancel(ctx), recordGrace)
+	defer cancel()
+	if !n.awaitEmpty(grace) {
+		n.cfg.Log.Warn("stopping with unrecorded messages; they will be recovered as interrupted", "count", n.processors.Len())
+	}
+}
+
+// awaitEmpty waits until no message is in hand, and reports whether that came before ctx ended.
+func (n *Node) awaitEmpty(ctx context.Context) bool {
+	// A claim under way turns into processors, so it is looked at first.
+	return waitUntil(ctx, func() bool { return !n.credits.isClaiming() && n.processors.Len() == 0 })
+}
+
+// waitUntil reports whether a condition came true before ctx ended.
+func waitUntil(ctx context.Context, condition func() bool) bool {
+	poll := time.NewTicker(5 * time.Millisecond)
+	defer poll.Stop()
+	for !condition() {
+		select {
+		case <-ctx.Done():
+			return false
+		case <-poll.C:
+		}
+	}
+	return true
+}
+
+// Stop stops every actor, whatever it is doing. Drain first to lose nothing.
+func (n *Node) Stop() {
+	n.draining.Store(true)
+	n.cutWire()
+	n.abandonWrites()
+	n.system.Load().Stop()
+}
