@@ -42,7 +42,7 @@ linters:
       rules:
         leaves:
           list-mode: lax
-          files: ["**/internal/message/**", "**/internal/supervision/**", "**/internal/console/**", "!$test"]
+          files: ["**/internal/message/**", "**/internal/supervision/**", "**/internal/console/**", "**/internal/loopback/**", "!$test"]
           deny: &ours
             - pkg: github.com/mensajero/mensajero
               desc: imports point one way (see .golangci.yml)
@@ -64,6 +64,7 @@ linters:
           files: ["**/internal/mail/**", "!$test"]
           deny: *ours
           allow:
+            - github.com/mensajero/mensajero/internal/loopback
             - github.com/mensajero/mensajero/internal/mail
             - github.com/mensajero/mensajero/internal/message
         monitor:
@@ -93,6 +94,7 @@ linters:
           allow:
             - github.com/mensajero/mensajero/internal/actors
             - github.com/mensajero/mensajero/internal/api
+            - github.com/mensajero/mensajero/internal/loopback
             - github.com/mensajero/mensajero/internal/mail$
             - github.com/mensajero/mensajero/internal/message
             - github.com/mensajero/mensajero/internal/monitor

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/mensajero/mensajero/internal/api"
+	"github.com/mensajero/mensajero/internal/loopback"
 )
 
 var (
@@ -52,7 +53,7 @@ func (c *config) hasKeys() bool { return len(c.keys) > 0 || c.AdminKey != "" }
 // readAddress keeps the defaults, which suit a laptop, from making an open relay or a server that
 // swallows real mail.
 func (c *config) readAddress() (err error) {
-	if c.address, err = parseListenAddress(c.Listen); err != nil || c.address.isLoopback() {
+	if c.address, err = parseListenAddress(c.Listen); err != nil || loopback.Is(c.address.host) {
 		return err
 	}
 	var needs []string

@@ -25,12 +25,6 @@ func parseListenAddress(s string) (listenAddress, error) {
 
 func (a listenAddress) String() string { return net.JoinHostPort(a.host, strconv.Itoa(a.port)) }
 
-// isLoopback trusts no name but localhost, since what another resolves to can change.
-func (a listenAddress) isLoopback() bool {
-	ip, err := netip.ParseAddr(a.host)
-	return strings.EqualFold(a.host, "localhost") || err == nil && ip.IsLoopback()
-}
-
 // local is where a client on this machine finds the server.
 func (a listenAddress) local() listenAddress {
 	if ip, err := netip.ParseAddr(a.host); a.host == "" || err == nil && ip.IsUnspecified() {

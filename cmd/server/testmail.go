@@ -46,21 +46,16 @@ func sendTestMail(ctx context.Context, conn *mail.Conn, test *message.Message) (
 	}
 	var result message.Result
 	err = conn.Begin(ctx, &mail.Transaction{
-		From:   test.From.Mailbox,
-		To:     []string{test.To[0].Mailbox},
-		Data:   data,
-		Commit: func() bool { return true },
-		Done:   func(results []message.Result) { result = results[0] },
+		From: test.From.Mailbox,
+		To:   []string{test.To[0].Mailbox},
+		Data: data,
+		Done: func(results []message.Result) { result = results[0] },
 	})
 	if err == nil {
 		err = conn.Finish(ctx)
 	}
 
-	answer := result.Reply
-	if result.Code != 0 {
-		answer = fmt.Sprint(result.Code, " ", answer)
-	}
-	switch {
+	switch answer := result.Detail(); {
 	case result.Verdict == message.Accepted:
 		return "took the test mail: " + answer, nil
 	case err != nil:

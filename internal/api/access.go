@@ -4,11 +4,11 @@ import (
 	"crypto/sha256"
 	"crypto/subtle"
 	"net/http"
-	"net/netip"
 	"net/url"
 	"strings"
 
 	"github.com/mensajero/mensajero/internal/actors"
+	"github.com/mensajero/mensajero/internal/loopback"
 )
 
 // Key lets a client send, and see the messages sent under the same name. No two may share a secret.
@@ -86,7 +86,7 @@ func (g *gate) identify(secret string) (scope actors.Scope, known bool) {
 // guardBrowser keeps web pages away from a server that has no keys: from writing across origins,
 // and from reading under a name of their own that they have pointed at loopback.
 func (g *gate) guardBrowser(r *http.Request, level access) error {
-	if level != probe && !g.anyHost && !isLoopback(r.Host) {
+	if level != probe && !g.anyHost && !namesThisMachine(r.Host) {
 		return NewProblem(CodeHostNotAllowed,
 			"Without keys this server answers only as localhost. Start it with --api-key, or with --no-auth behind your own gateway.")
 	}
@@ -96,12 +96,9 @@ func (g *gate) guardBrowser(r *http.Request, level access) error {
 	return nil
 }
 
-func isLoopback(hostAndPort string) bool {
-	host := (&url.URL{Host: hostAndPort}).Hostname()
-	if ip, err := netip.ParseAddr(host); err == nil {
-		return ip.IsLoopback()
-	}
-	host = strings.TrimSuffix(strings.ToLower(host), ".")
-	// Only HTTP/1.0 may leave the host out, and no browser does.
-	return host == "localhost" || strings.HasSuffix(host, ".localhost") || hostAndPort == ""
+// namesThisMachine also takes the names under localhost, which browsers never look up, and no name at
+// all, which only HTTP/1.0 allows and no browser sends.
+func namesThisMachine(hostAndPort string) bool {
+	host := strings.TrimSuffix(strings.ToLower((&url.URL{Host: hostAndPort}).Hostname()), ".")
+	return loopback.Is(host) || strings.HasSuffix(host, ".localhost") || hostAndPort == ""
 }

@@ -61,7 +61,6 @@ func serve(w http.ResponseWriter, r *http.Request) {
 	header := w.Header()
 	header.Set("Content-Type", contentTypes[path.Ext(name)])
 	header.Set("Content-Security-Policy", policy)
-	header.Set("X-Content-Type-Options", "nosniff")
 	header.Set("Referrer-Policy", "no-referrer")
 	// Browsers ask again each time, so an upgrade never mixes old files with new.
 	header.Set("Cache-Control", "no-cache")

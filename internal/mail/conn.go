@@ -11,7 +11,7 @@ const (
 	writeBuffer = 64 << 10
 	// quitTimeout is how long a polite end may take.
 	quitTimeout = 250 * time.Millisecond
-	// settled is the age from which a connection that has carried nothing can go stale.
+	// settled is the age from which a connection that has carried nothing may be spent.
 	settled = 500 * time.Millisecond
 )
 
@@ -75,7 +75,7 @@ func (c *Conn) Close() {
 func (c *Conn) advance(ctx context.Context) error {
 	var fault *Fault
 	if c.closed {
-		fault = &Fault{Kind: Stale, Reason: "the connection is closed"}
+		fault = &Fault{Kind: Spent, Reason: "the connection is closed"}
 	} else if ctx.Err() == nil {
 		defer context.AfterFunc(ctx, c.socket.drop)()
 		c.busy = true
@@ -144,7 +144,7 @@ func (c *Conn) abandon(reason string) {
 func (c *Conn) broken(step string, err error) *Fault {
 	fault := ioFault(step, err)
 	if hungUp(err) && c.reused {
-		fault.Kind = Stale
+		fault.Kind = Spent
 	}
 	return fault
 }
@@ -153,7 +153,7 @@ func (c *Conn) broken(step string, err error) *Fault {
 func (c *Conn) faultIn(r reply, step string) *Fault {
 	fault := r.fault(step)
 	if fault != nil && fault.Kind == Connection && r.endsSession() && c.reused {
-		fault.Kind = Stale
+		fault.Kind = Spent
 	}
 	return fault
 }

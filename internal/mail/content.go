@@ -27,7 +27,7 @@ func (c *Conn) writeContent() *Fault {
 		return c.interrupted(err)
 	}
 	if d.Commit != nil && !d.Commit() {
-		return &Fault{Kind: Stale, Reason: "the message was withdrawn before its end was sent"}
+		return &Fault{Kind: Spent, Reason: "the message was withdrawn before its end was sent"}
 	}
 	d.inDoubt = true
 	return nil
@@ -104,5 +104,5 @@ func (c *Conn) interrupted(cause error) *Fault {
 		return fault
 	}
 	c.open.decideRest(r.verdict(), r)
-	return r.blame(Stale, stepContent, "")
+	return r.blame(Spent, stepContent, "")
 }

@@ -115,7 +115,7 @@ func (c *Conn) judge(cmd command, r reply) *Fault {
 	if d.senderRefused || cmd.verb == verbData && d.accepted == 0 {
 		if r.code == 354 {
 			// Even a lone dot might become an empty mail.
-			return &Fault{Kind: Stale, Reason: "the relay asked for the content of a message that it had refused"}
+			return &Fault{Kind: Spent, Reason: "the relay asked for the content of a message that it had refused"}
 		}
 		if r.code == 421 {
 			return c.faultIn(r, step)
@@ -143,7 +143,7 @@ func (c *Conn) refused(cmd command, r reply) *Fault {
 	d := c.next
 	switch {
 	case cmd.verb == verbReset, cmd.verb == verbMail && c.reused && r.farewell():
-		return r.blame(Stale, string(cmd.verb), "")
+		return r.blame(Spent, string(cmd.verb), "")
 	case cmd.verb == verbRcpt && d.accepted > 0 && r.tooManyRecipients():
 		d.decide(cmd.recipient, message.Untried, r)
 		return nil

@@ -32,8 +32,9 @@ type FaultKind uint8
 const (
 	// Connection means refused, reset, timed out, busy or out of step: a later connection may work.
 	Connection FaultKind = iota
-	// Stale means that a connection in use came to its end with nothing at stake: dial again at once.
-	Stale
+	// Spent means that a connection can carry no more, with nothing at stake and no reason to doubt
+	// the relay: dial again at once.
+	Spent
 	// Service means that the relay refuses TLS, the login or the account: no connection will do better.
 	Service
 )

@@ -97,8 +97,6 @@ func (w *headerWriter) subject(text string) {
 	w.end()
 }
 
-var quoteEscaper = strings.NewReplacer(`\`, `\\`, `"`, `\"`)
-
 func (w *headerWriter) addresses(name string, list ...message.Address) {
 	if len(list) == 0 {
 		return
@@ -114,7 +112,7 @@ func (w *headerWriter) addresses(name string, list ...message.Address) {
 			continue
 		}
 		if readsAsWritten(a.Name) {
-			w.word(`"`, quoteEscaper.Replace(a.Name), `"`)
+			w.word(message.Quote(a.Name))
 		} else {
 			w.encoded(a.Name)
 		}

@@ -187,7 +187,7 @@ func TestAFaultNamesNoAddress(t *testing.T) {
 	}
 }
 
-func TestAConnectionThatEndsBetweenMessagesIsStale(t *testing.T) {
+func TestAConnectionThatEndsBetweenMessagesIsSpent(t *testing.T) {
 	t.Parallel()
 	for name, script := range map[string]relaytest.Script{
 		"hang-up":           hangUp("MAIL", ""),

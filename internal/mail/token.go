@@ -11,12 +11,14 @@ import (
 
 	"golang.org/x/oauth2"
 	"golang.org/x/oauth2/clientcredentials"
+
+	"github.com/mensajero/mensajero/internal/loopback"
 )
 
 // tokenSource fetches and keeps a relay's XOAUTH2 access token. Unlike oauth2's own sources it takes
 // a context for each call, and can be told that a token was refused before its time.
 type tokenSource struct {
-	config oauth2.Config
+	config clientcredentials.Config
 	// turn is held while the fields below are in use, so that connections share one request.
 	turn         chan struct{}
 	token        *oauth2.Token
@@ -38,14 +40,14 @@ func newTokenSource(p parameters) (*tokenSource, error) {
 		return nil, errors.New("XOAUTH2 with tokens needs token_url, client_id, and client_secret or refresh_token")
 	}
 	u, err := url.Parse(p["token_url"])
-	if err != nil || u.Host == "" || u.Scheme != "https" && (u.Scheme != "http" || !isLoopback(u.Hostname())) {
+	if err != nil || u.Host == "" || u.Scheme != "https" && (u.Scheme != "http" || !loopback.Is(u.Hostname())) {
 		return nil, errors.New("token_url must be an https:// URL")
 	}
 	return &tokenSource{
-		config: oauth2.Config{
+		config: clientcredentials.Config{
 			ClientID:     p["client_id"],
 			ClientSecret: p.secret("client_secret"),
-			Endpoint:     oauth2.Endpoint{TokenURL: p["token_url"]},
+			TokenURL:     p["token_url"],
 			Scopes:       strings.Fields(p["scope"]),
 		},
 		turn:         make(chan struct{}, 1),
@@ -76,12 +78,11 @@ func (s *tokenSource) get(ctx context.Context, refused string) (token string, fr
 }
 
 func (s *tokenSource) fetch(ctx context.Context) (*oauth2.Token, error) {
-	c := &s.config
 	if s.refreshToken != "" {
-		return c.TokenSource(ctx, &oauth2.Token{RefreshToken: s.refreshToken}).Token()
+		// The library's own refresh would leave out the scope.
+		s.config.EndpointParams = url.Values{"grant_type": {"refresh_token"}, "refresh_token": {s.refreshToken}}
 	}
-	grant := clientcredentials.Config{ClientID: c.ClientID, ClientSecret: c.ClientSecret, TokenURL: c.Endpoint.TokenURL, Scopes: c.Scopes}
-	return grant.Token(ctx)
+	return s.config.Token(ctx)
 }
 
 // explain leaves out the request's URL and the response's body, either of which may hold a secret.

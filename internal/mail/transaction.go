@@ -19,7 +19,7 @@ type Transaction struct {
 	// Data is what Render returned. It is only read.
 	Data []byte
 	// Commit is called at most once, just before the final dot is written. If it says no, the
-	// connection is dropped in place of the dot, and the fault is Stale. Nil says yes.
+	// connection is dropped in place of the dot, and the fault is Spent. Nil says yes.
 	Commit func() bool
 	// Done is called exactly once, on the goroutine that uses the Conn, with one result for each of To.
 	Done func([]message.Result)

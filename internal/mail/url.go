@@ -8,11 +8,12 @@ import (
 	"errors"
 	"fmt"
 	"net"
-	"net/netip"
 	"net/url"
 	"os"
 	"strconv"
 	"strings"
+
+	"github.com/mensajero/mensajero/internal/loopback"
 )
 
 const (
@@ -110,15 +111,10 @@ func defaultPort(u *url.URL) string {
 	switch {
 	case u.Scheme == "smtps":
 		return "465"
-	case isLoopback(u.Hostname()):
+	case loopback.Is(u.Hostname()):
 		return "25"
 	}
 	return "587"
-}
-
-func isLoopback(host string) bool {
-	ip, err := netip.ParseAddr(host)
-	return strings.EqualFold(host, "localhost") || err == nil && ip.IsLoopback()
 }
 
 func chooseEncryption(u *url.URL, p parameters) (encryption, error) {
@@ -132,7 +128,7 @@ func chooseEncryption(u *url.URL, p parameters) (encryption, error) {
 		return plainText, nil
 	case u.Scheme == "smtps":
 		return implicitTLS, nil
-	case mode == "required" || hasCA || !isLoopback(u.Hostname()):
+	case mode == "required" || hasCA || !loopback.Is(u.Hostname()):
 		return startTLS, nil
 	case u.User != nil:
 		// Many servers offer AUTH only once the connection is encrypted.

@@ -66,7 +66,7 @@ func (a Address) String() string {
 	case a.Name == "":
 		return a.Mailbox
 	case strings.ContainsAny(a.Name, `()<>[]:;@\,"`) || strings.Contains(a.Name, "=?"):
-		return quote(a.Name) + " <" + a.Mailbox + ">"
+		return Quote(a.Name) + " <" + a.Mailbox + ">"
 	default:
 		return a.Name + " <" + a.Mailbox + ">"
 	}
@@ -116,7 +116,8 @@ func indexUnquoted(s, chars string) int {
 
 var escaper = strings.NewReplacer(`\`, `\\`, `"`, `\"`)
 
-func quote(s string) string { return `"` + escaper.Replace(s) + `"` }
+// Quote writes text as a quoted string of RFC 5322.
+func Quote(s string) string { return `"` + escaper.Replace(s) + `"` }
 
 // unquote returns the text of s, and whether s is exactly one quoted string.
 func unquote(s string) (string, bool) {

@@ -62,7 +62,7 @@ func parseLocal(s string) (string, error) {
 		return "", errors.New("has nothing before the @")
 	case isDotAtom(text):
 	case quoted && !strings.ContainsFunc(text, func(r rune) bool { return !unicode.IsPrint(r) }):
-		text = quote(text)
+		text = Quote(text)
 	default:
 		return "", errLocal
 	}

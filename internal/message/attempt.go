@@ -1,27 +1,34 @@
 package message
 
 import (
-	"fmt"
-	"hash/crc32"
-	"math"
 	"slices"
 	"strconv"
 	"time"
 )
 
-// maxUncertain is how many attempts may go unanswered before a message is failed: each may have
-// left a copy.
-const maxUncertain = 3
+// Verdict is what one SMTP transaction meant for one recipient.
+type Verdict uint8
 
-// RetryPolicy says when a deferred message is tried again, and for how long.
-type RetryPolicy struct{ Min, Max, MaxAge time.Duration }
+// The verdicts.
+const (
+	// Untried: the relay did not judge the recipient and has no copy. It costs no attempt.
+	Untried Verdict = iota
+	// Accepted: the relay answered 250 to the end of the data.
+	Accepted
+	// Refused: a permanent refusal.
+	Refused
+	// Deferred: a temporary refusal.
+	Deferred
+	// Unanswered: the end of the data may have reached the relay, and no answer came.
+	Unanswered
+)
 
-// delay doubles from Min to Max, with up to a fifth added. The jitter comes from the id, so
-// messages deferred together spread out and the result can still be predicted.
-func (p RetryPolicy) delay(id string, attempts int) time.Duration {
-	jitter := float64(crc32.ChecksumIEEE([]byte(id+strconv.Itoa(attempts)))) / math.MaxUint32
-	base := min(math.Ldexp(float64(p.Min), attempts-1), float64(p.Max)/1.2)
-	return max(time.Duration(base*(1+jitter/5)), p.Min)
+// Result is a verdict with the reply behind it. Code is 0 when Reply is our own explanation.
+type Result struct {
+	Address string
+	Verdict Verdict
+	Code    int
+	Reply   string
 }
 
 // Answer is what came of one SMTP transaction.
@@ -65,101 +72,10 @@ func (a Attempt) first(verdict Verdict) *Result {
 	return nil
 }
 
-func (r *Result) detail() string {
+// Detail is the reply with its code.
+func (r Result) Detail() string {
 	if r.Code == 0 {
 		return r.Reply
 	}
 	return strconv.Itoa(r.Code) + " " + r.Reply
-}
-
-// Settle applies an attempt in which some recipient was judged. The message ends, or is retrying.
-func (m *Message) Settle(by Stamp, attempt Attempt, policy RetryPolicy) {
-	m.Attempts++
-	m.apply(attempt, func(r *Recipient, v Verdict) bool { return r.Status == RecipientPending && v != Untried })
-
-	unanswered, deferred := attempt.first(Unanswered), attempt.first(Deferred)
-	if unanswered != nil {
-		m.Uncertain++
-		m.note(by, EventUncertain, unanswered.detail())
-	}
-	switch {
-	case m.count(RecipientPending) == 0:
-		m.finish(by, ReasonRejected, m.refusal())
-	case m.Uncertain >= maxUncertain:
-		m.giveUp(by, ReasonUncertain, fmt.Sprintf("%d attempts got no answer; the mail may have arrived", m.Uncertain))
-	case unanswered == nil && deferred == nil:
-		m.note(by, EventDeferred, "sending stopped before every recipient was tried")
-		m.Release(by.At)
-	default:
-		if deferred != nil {
-			m.note(by, EventDeferred, deferred.detail())
-		}
-		m.Release(by.At.Add(policy.delay(m.ID, m.Attempts)))
-	}
-}
-
-// Rest releases a message whose transactions broke before any recipient was judged. That costs it no
-// attempt. But it may be what breaks them, so it waits longer each time, and other mail gets through.
-func (m *Message) Rest(by Stamp, why string) {
-	const first, longest = 2 * time.Second, time.Minute
-	rests := -m.Attempts
-	for _, entry := range m.History {
-		if entry.Event == EventDeferred {
-			rests++
-		}
-	}
-	m.note(by, EventDeferred, why)
-	m.Release(by.At.Add(min(first<<min(max(rests, 0), 8), longest)))
-}
-
-// Confirm applies the acceptances of an attempt whose claim was lost: a 250 is true however late it
-// is recorded. It reports whether that changed anything. The message must not be sending.
-func (m *Message) Confirm(by Stamp, attempt Attempt) bool {
-	before := m.count(RecipientSent)
-	m.apply(attempt, func(r *Recipient, v Verdict) bool { return r.Status != RecipientSent && v == Accepted })
-	if m.count(RecipientSent) == before {
-		return false
-	}
-	m.Attempts++
-	if m.count(RecipientPending) > 0 {
-		m.Release(m.DueAt)
-		return true
-	}
-	reason := m.Reason
-	if reason == "" && m.count(RecipientFailed) > 0 {
-		reason = ReasonRejected
-	}
-	m.finish(by, reason, "the relay's answer was recorded late")
-	return true
-}
-
-func (m *Message) apply(attempt Attempt, applies func(*Recipient, Verdict) bool) {
-	m.Recipients = slices.Clone(m.Recipients)
-	for _, answer := range attempt {
-		for _, result := range answer.Results {
-			i := slices.IndexFunc(m.Recipients, func(r Recipient) bool { return r.Address == result.Address })
-			if i < 0 || !applies(&m.Recipients[i], result.Verdict) {
-				continue
-			}
-			r := &m.Recipients[i]
-			r.Code, r.Reply, r.Relay = result.Code, result.Reply, answer.Relay
-			switch result.Verdict {
-			case Accepted:
-				r.Status, r.SentAt = RecipientSent, storable(answer.At)
-			case Refused:
-				r.Status = RecipientFailed
-			case Untried, Deferred, Unanswered:
-			}
-		}
-	}
-}
-
-// refusal is the reply that the first failed recipient got, if any did.
-func (m *Message) refusal() string {
-	for _, r := range m.Recipients {
-		if r.Status == RecipientFailed {
-			return (&Result{Code: r.Code, Reply: r.Reply}).detail()
-		}
-	}
-	return ""
 }

@@ -45,8 +45,8 @@ func Interrupted(cause error) *Failure {
 
 // Damaged is the failure of a read that met a message which cannot be decoded. Claim, Orphans and
 // Expired pass over such a message instead, so that it holds up no other.
-func Damaged(id string, cause error) *Failure {
-	return &Failure{Refused: true, Reason: fmt.Sprintf("stored message %s is damaged and cannot be read", id), Cause: cause}
+func Damaged(id string) *Failure {
+	return &Failure{Refused: true, Reason: fmt.Sprintf("stored message %s is damaged and cannot be read", id), Cause: ErrDamaged}
 }
 
 // CheckFormat refuses data of a later format than FormatVersion.

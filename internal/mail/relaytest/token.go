@@ -69,10 +69,10 @@ func (s *TokenServer) Revoke() {
 func (s *TokenServer) serve(w http.ResponseWriter, r *http.Request) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	granted := r.FormValue("grant_type") == "client_credentials" && r.FormValue("scope") == "mail" ||
+	granted := r.FormValue("grant_type") == "client_credentials" ||
 		r.FormValue("grant_type") == "refresh_token" && r.FormValue("refresh_token") == "refresh-"+strconv.Itoa(s.issued)
 	w.Header().Set("Content-Type", "application/json")
-	if secret := r.FormValue("client_secret"); !granted || r.FormValue("client_id") != ClientID || secret != ClientSecret {
+	if secret := r.FormValue("client_secret"); !granted || r.FormValue("scope") != "mail" || r.FormValue("client_id") != ClientID || secret != ClientSecret {
 		w.WriteHeader(http.StatusBadRequest)
 		// The secret is quoted, as a careless provider might.
 		_, _ = fmt.Fprintf(w, `{"error": "invalid_client", "error_description": %q}`, "cannot use "+secret)

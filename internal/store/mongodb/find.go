@@ -2,7 +2,6 @@ package mongodb
 
 import (
 	"context"
-	"errors"
 
 	"go.mongodb.org/mongo-driver/v2/bson"
 	"go.mongodb.org/mongo-driver/v2/mongo"
@@ -109,9 +108,9 @@ func (s search) wholeDocuments(ctx context.Context, in *mongo.Collection, projec
 
 func decodeMessage(raw bson.Raw) (*messageDocument, error) {
 	document := new(messageDocument)
-	if err := bson.Unmarshal(raw, document); err != nil {
+	if bson.Unmarshal(raw, document) != nil {
 		id, _ := raw.Lookup("_id").StringValueOK()
-		return nil, store.Damaged(id, errors.Join(store.ErrDamaged, err))
+		return nil, store.Damaged(id)
 	}
 	return document, nil
 }

@@ -94,7 +94,7 @@ func chunksOf(id bson.ObjectID, content *message.Content) (chunks []chunkDocumen
 // contentOf returns a document's content, with whatever was set aside.
 func (db *database) contentOf(ctx context.Context, d *messageDocument) (*message.Content, error) {
 	if d.Content == nil {
-		return nil, store.Damaged(d.ID, store.ErrDamaged)
+		return nil, store.Damaged(d.ID)
 	}
 	content := d.Content.content()
 	if d.Large == nil {
@@ -102,7 +102,7 @@ func (db *database) contentOf(ctx context.Context, d *messageDocument) (*message
 	}
 	sizes := d.Large.Sizes
 	if len(sizes) != 2+len(content.Attachments) || slices.Min(sizes) < 0 || slices.Max(sizes) > maxPart {
-		return nil, store.Damaged(d.ID, store.ErrDamaged)
+		return nil, store.Damaged(d.ID)
 	}
 	total := 0
 	for _, size := range sizes {
@@ -142,7 +142,7 @@ func (db *database) readChunks(ctx context.Context, d *messageDocument, total in
 		return nil
 	})
 	if err == nil && filled != total {
-		return nil, store.Damaged(d.ID, store.ErrDamaged)
+		return nil, store.Damaged(d.ID)
 	}
 	return joined, err
 }

@@ -71,8 +71,8 @@ func readContent(ctx context.Context, db querier, id string) (*message.Content, 
 		return nil, err
 	}
 	content := new(message.Content)
-	if err := decode(contentBlob, content, blob); err != nil {
-		return nil, store.Damaged(id, err)
+	if decode(contentBlob, content, blob) != nil {
+		return nil, store.Damaged(id)
 	}
 	return content, nil
 }

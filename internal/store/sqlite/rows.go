@@ -48,8 +48,8 @@ func scanRecord(rows *sql.Rows) (store.Record, error) {
 	if err != nil {
 		return store.Record{}, err
 	}
-	if err := errors.Join(decode(summaryBlob, &r, summary), decode(progressBlob, &r.Progress, progress)); err != nil {
-		return store.Record{}, store.Damaged(r.ID, err)
+	if decode(summaryBlob, &r, summary) != nil || decode(progressBlob, &r.Progress, progress) != nil {
+		return store.Record{}, store.Damaged(r.ID)
 	}
 	return r, nil
 }
