@@ -2,14 +2,17 @@ package api
 
 import (
 	"bufio"
+	"errors"
 	"fmt"
 	"io"
 	"log/slog"
 	"net"
 	"net/http"
 	"net/http/httptest"
+	"os"
 	"strings"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"go.uber.org/goleak"
@@ -128,6 +131,39 @@ func TestBodiesThatStopArriving(t *testing.T) {
 	u.want(u.begin(length(2000), "{"), 408, "body_timeout")
 	u.want(u.begin(length(testMaxBody), strings.Repeat("a", 2*pieceBytes)), 408, "body_timeout")
 	u.want(u.begin("Transfer-Encoding: chunked", "1\r\n{\r\n"), 408, "body_timeout")
+}
+
+// trickle is a connection that brings each piece of an endless body just in time.
+type trickle struct {
+	http.ResponseWriter
+	every    time.Duration
+	deadline time.Time
+}
+
+func (c *trickle) SetReadDeadline(deadline time.Time) error {
+	c.deadline = deadline
+	return nil
+}
+
+func (c *trickle) Read(p []byte) (int, error) {
+	if time.Sleep(min(c.every, time.Until(c.deadline))); !time.Now().Before(c.deadline) {
+		return 0, os.ErrDeadlineExceeded
+	}
+	return min(len(p), pieceBytes), nil
+}
+
+func TestABodyThatKeepsArrivingSlowlyHasALimitToo(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		const timeout = 10 * time.Second
+		conn, began := &trickle{every: timeout - time.Second}, time.Now()
+		request := httptest.NewRequest(http.MethodPost, "/", conn)
+		request.ContentLength = testMaxBody
+		room := hold{intake: newIntake(testMaxBody/4, timeout)}
+		_, err := room.readText(newCall(conn, request, timeout))
+		if problem, ok := errors.AsType[*Problem](err); !ok || problem.Code != CodeBodyTimeout || time.Since(began) != 2*time.Minute {
+			t.Errorf("got %v after %s", err, time.Since(began))
+		}
+	})
 }
 
 func TestABodyThatBreaksOffIsUnreadable(t *testing.T) {

@@ -1,6 +1,7 @@
 package api_test
 
 import (
+	"context"
 	"fmt"
 	"log/slog"
 	"net/http"
@@ -23,6 +24,10 @@ import (
 func newServer(t *testing.T, c api.Config) *api.Server {
 	t.Helper()
 	c.Hub, c.Log, c.MaxMessageBytes, c.RequestTimeout = monitor.New(monitor.Config{}), slog.New(slog.DiscardHandler), 1<<20, time.Minute
+	c.Hub.Attach(monitor.Sources{
+		Mailbox:  func(monitor.Stage) int { return 0 },
+		Overview: func(context.Context) monitor.Overview { return monitor.Overview{} },
+	})
 	c.Console = http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { _, _ = w.Write([]byte("console")) })
 	server := api.New(c)
 	resend.Mount(server)
@@ -166,6 +171,26 @@ func checkParameters(t *testing.T, server *api.Server, route string, operation *
 	want := "which takes " + strings.Join(names, ", ") + `"`
 	if body := call(server, route+"?x", "Authorization", "Bearer admin-secret").Body.String(); !strings.Contains(body, want) {
 		t.Errorf("%s: the file lists %v, but the route answers %s", route, names, body)
+	}
+}
+
+func TestAClientThatLeftIsNotCountedAsOverload(t *testing.T) {
+	server := newServer(t, api.Config{})
+	server.Mount(api.Dialect{
+		Prefix:       "/slow",
+		Routes:       []api.Route{{Method: http.MethodGet, Pattern: "/slow", Handle: func(*api.Call) error { return context.Canceled }}},
+		WriteProblem: func(c *api.Call, p *api.Problem) { c.WriteHeader(p.Status) },
+	})
+	left, leave := context.WithCancel(t.Context())
+	leave()
+	for _, ctx := range []context.Context{left, left, t.Context()} {
+		server.ServeHTTP(httptest.NewRecorder(), httptest.NewRequestWithContext(ctx, http.MethodGet, "http://localhost/slow", nil))
+	}
+	metrics := call(server, "GET /metrics").Body.String()
+	for _, want := range []string{`{code="499",method="GET",route="/slow"} 2`, `{code="503",method="GET",route="/slow"} 1`} {
+		if !strings.Contains(metrics, want) {
+			t.Errorf("the metrics lack %s", want)
+		}
 	}
 }
 

@@ -4,8 +4,10 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"net"
 	"net/http"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/mensajero/mensajero/internal/mail/relaytest"
@@ -53,6 +55,44 @@ func TestOneMessagesStreamRunsFromItsPresentStatusToItsLast(t *testing.T) {
 		t.Errorf("heard %v, want retrying first", events)
 	}
 	wantProblem(t, s.shop.Get(t, "/v1/events?id="+unknownID), http.StatusNotFound, "not_found")
+}
+
+func TestAThousandSubscribersOfWhichSomeNeverRead(t *testing.T) {
+	const readers, deaf, messages = 900, 100, 20
+	s := start(t)
+	for range deaf {
+		conn, err := net.Dial("tcp", strings.TrimPrefix(s.URL, "http://"))
+		if err != nil {
+			t.Fatal(err)
+		}
+		defer conn.Close()
+		fmt.Fprintf(conn, "GET /v1/events HTTP/1.1\r\nHost: localhost\r\nAuthorization: Bearer %s\r\n\r\n", shopSecret)
+	}
+	streams, client := make([]*harness.Stream, readers), harness.NewClient(t, s.URL).WithKey(shopSecret)
+	for i := range streams {
+		streams[i] = client.Stream(t, "/v1/events")
+	}
+	s.Await("every subscription", func() error {
+		if n := s.Metric(t, "mensajero_event_subscribers"); n != readers+deaf {
+			return fmt.Errorf("there are %v", n)
+		}
+		return nil
+	})
+
+	for range messages {
+		finish(t, s.shop, draft("news"), "sent")
+	}
+	for _, stream := range streams {
+		s.Await("every reader to hear every result", func() error {
+			if heard := stream.Events(); len(heard) != messages {
+				return fmt.Errorf("one heard %v", heard)
+			}
+			return nil
+		})
+	}
+	if sent, code := s.Metric(t, `mensajero_messages_finished_total{status="sent"}`), s.Stop(); sent != messages || code != 0 {
+		t.Errorf("%v were counted as sent, and the exit code is %d", sent, code)
+	}
 }
 
 func TestShutdownEndsStreamsAndAnswersWaits(t *testing.T) {

@@ -1,6 +1,7 @@
 package console_test
 
 import (
+	"context"
 	"net/http"
 	"net/http/httptest"
 	"net/http/httputil"
@@ -8,8 +9,11 @@ import (
 	"sync/atomic"
 	"testing"
 
+	"github.com/chromedp/cdproto/cdp"
+	"github.com/chromedp/cdproto/emulation"
 	"github.com/chromedp/chromedp"
 
+	"github.com/mensajero/mensajero/internal/mail/relaytest"
 	"github.com/mensajero/mensajero/test/harness"
 )
 
@@ -44,6 +48,38 @@ func TestOnCallSeesWhyMailWaitsFromAPhone(t *testing.T) {
 	b.see("h1", "lost touch")
 	server.Restart()
 	b.see(".verdict.good", "no relay is down")
+}
+
+func TestTheOverviewWarnsOfRefusalsFromARelayThatIsUp(t *testing.T) {
+	t.Parallel()
+	server, relay := startWithRelay(t, relaytest.Refuse("ana@example.org", "450 4.2.0 later"))
+	server.Post(t, "/v1/sending/pause", nil).Want(t, http.StatusOK)
+	b := open(t, server.URL)
+	b.see(".verdict.warn", "Sending is paused")
+
+	server.Send(t, harness.Draft("Put off"))
+	server.Post(t, "/v1/sending/resume", nil).Want(t, http.StatusOK)
+	b.see(".verdict.warn", "1 message will be tried again")
+
+	relay.SetScript(relaytest.Refuse("ana@example.org", "550 5.1.1 no such user"))
+	server.Send(t, harness.Draft("Refused"))
+	b.see(".verdict.warn", "100% of those that finished")
+}
+
+func TestTheConsoleFollowsTheSystemsColours(t *testing.T) {
+	t.Parallel()
+	b := open(t, harness.StartServer(t).URL)
+	b.see("h1", "Ready to send")
+	const green = `((colour) => Number(colour.match(/\d+/g)[1]))`
+	const textOverPage = green + `(getComputedStyle(document.querySelector('h1')).color) - ` + green + `(getComputedStyle(document.documentElement).backgroundColor)`
+	for scheme, contrast := range map[string]string{"light": " < -150", "dark": " > 150"} {
+		b.do(chromedp.Func(func(ctx context.Context, tab *chromedp.Target) error {
+			features := []*emulation.MediaFeature{{Name: "prefers-color-scheme", Value: scheme}}
+			_, err := cdp.Call(ctx, tab, emulation.SetEmulatedMedia, emulation.SetEmulatedMediaParams{Features: features})
+			return err
+		}))
+		b.await(textOverPage + contrast)
+	}
 }
 
 func TestTheConsoleOpensWithoutAStore(t *testing.T) {

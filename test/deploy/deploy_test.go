@@ -1,5 +1,7 @@
-// Package deploy tests docker-compose.yml and deploy/ as far as can be done without Docker or
-// Grafana. It gives the shipped files to the real programs, with every address moved to loopback.
+// Package deploy tests the ways to install, and docker-compose.yml and deploy/ as far as can be done
+// without Docker or Grafana.
+//
+// It gives the shipped files to the real programs, with every address moved to loopback.
 package deploy
 
 import (
@@ -34,6 +36,16 @@ func writeFile(t *testing.T, dir, name, content string) string {
 	path := filepath.Join(dir, name)
 	must(t, os.WriteFile(path, []byte(content), 0o600))
 	return path
+}
+
+// copyShipped copies one of the project's files, or all that is in one of its folders, into a folder.
+func copyShipped(t *testing.T, path, into string) {
+	t.Helper()
+	if info, err := os.Stat(shipped(path)); err == nil && info.IsDir() {
+		must(t, os.CopyFS(into, os.DirFS(shipped(path))))
+	} else {
+		writeFile(t, into, path, readFile(t, shipped(path)))
+	}
 }
 
 // succeed runs a program that must end well.

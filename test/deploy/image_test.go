@@ -39,11 +39,7 @@ func buildContext(t *testing.T) string {
 			if !slices.Contains(allowed, "!"+source) {
 				t.Errorf(".dockerignore keeps %s from the build", source)
 			}
-			if info, err := os.Stat(shipped(source)); err == nil && info.IsDir() {
-				must(t, os.CopyFS(target, os.DirFS(shipped(source))))
-			} else {
-				writeFile(t, target, source, readFile(t, shipped(source)))
-			}
+			copyShipped(t, source, target)
 		}
 	}
 	return dir

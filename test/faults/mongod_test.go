@@ -1,8 +1,10 @@
 package faults_test
 
 import (
+	"errors"
 	"fmt"
 	"net/http"
+	"strings"
 	"testing"
 
 	"github.com/mensajero/mensajero/test/audit"
@@ -30,6 +32,36 @@ func TestMongodOutage(t *testing.T) {
 			}
 			r.load.AuditExactlyOnce(r.relay)
 		})
+	}
+}
+
+// An insert that a frozen mongod leaves unanswered is carried out at the thaw, after its client's 503.
+func TestARefusalSaysThatTheMessageMayBeStored(t *testing.T) {
+	t.Parallel()
+	mongod := harness.StartMongod(t)
+	r := start(t, harness.MongoDB(t, mongod.NewURI()), "--lease", lease.String(), "--request-timeout", "2s")
+	client := r.server.WithHeader("Idempotency-Key", "reset-1")
+	harness.Eventually(t, "a request to meet the freeze before the heartbeat does", func() error {
+		r.server.AwaitReady()
+		mongod.Freeze()
+		defer mongod.Thaw()
+		reply := client.Post(t, "/v1/messages", harness.Draft("Once")).Want(t, http.StatusServiceUnavailable)
+		if problem := harness.Decode[harness.Problem](t, reply); !problem.MaybeStored || !strings.Contains(problem.Detail, "Idempotency-Key is safe") {
+			return errors.New(reply.String())
+		}
+		return nil
+	})
+
+	var reply harness.Reply
+	harness.Eventually(t, "the retry to be taken", func() error {
+		if reply = client.Post(t, "/v1/messages", harness.Draft("Once")); reply.Status != http.StatusAccepted {
+			return errors.New(reply.String())
+		}
+		return nil
+	})
+	m := r.server.AwaitStatus(t, harness.Decode[harness.Message](t, reply).ID, "sent")
+	if stored := audit.List(t, r.server.Client, "scheduled,queued,sending,retrying,sent"); len(stored) != 1 || r.relay.Copies(m.MessageID) == 0 {
+		t.Errorf("%d messages are stored, and the relay has %v", len(stored), r.relay.Counts())
 	}
 }
 

@@ -72,6 +72,7 @@ type Problem struct {
 		Field   string `json:"field"`
 		Message string `json:"message"`
 	} `json:"errors"`
+	MaybeStored bool `json:"maybe_stored"`
 }
 
 // Overview is a reply to GET /v1/monitor, in part.

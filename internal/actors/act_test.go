@@ -1,0 +1,36 @@
+package actors
+
+import (
+	"errors"
+	"slices"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/mensajero/mensajero/internal/message"
+	"github.com/mensajero/mensajero/internal/store"
+	"github.com/mensajero/mensajero/test/harness"
+)
+
+func TestBulkCallThatFailsMidwayCountsWhatItDid(t *testing.T) {
+	t.Parallel()
+	r := startRig(t, harness.SQLite(t))
+	later := draft("later")
+	later.ScheduledAt = time.Now().Add(time.Hour).Format(time.RFC3339)
+	must(r.SubmitBatch(Batch{Drafts: slices.Repeat([]*message.Draft{later}, bulkPage+3)}))
+	var updates atomic.Int32
+	r.setTap(func(call, _ string) error {
+		if call == "Update" && updates.Add(1) == bulkPage+1 {
+			return &store.Failure{Reason: "no"}
+		}
+		return nil
+	})
+
+	count, _, err := r.ActOnAll(t.Context(), Scope{All: true}, Cancel, store.Filter{}, false)
+	if _, unavailable := errors.AsType[*Unavailable](err); count != bulkPage || !unavailable {
+		t.Fatalf("the first call counted %d, with %v", count, err)
+	}
+	if count, more, err := r.ActOnAll(t.Context(), Scope{All: true}, Cancel, store.Filter{}, false); count != 3 || more || err != nil {
+		t.Errorf("the second call counted %d, with more %t and %v", count, more, err)
+	}
+}
