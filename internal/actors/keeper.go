@@ -24,10 +24,13 @@ func newClaim(version store.Version, asked time.Time, lease time.Duration) *clai
 	return c
 }
 
-// extend counts a lease from before the store was asked for it, less a margin, so that it always
-// ends here before it ends there.
+// usable is a lease less a margin for the two clocks.
+func usable(lease time.Duration) time.Duration { return lease - lease/10 }
+
+// extend counts a lease from before the store was asked for it, so that it always ends here before
+// it ends there.
 func (c *claim) extend(asked time.Time, lease time.Duration) {
-	until := asked.Add(lease - lease/10)
+	until := asked.Add(usable(lease))
 	c.until.Store(&until)
 }
 

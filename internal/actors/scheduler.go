@@ -28,11 +28,14 @@ type scheduler struct {
 	most int
 }
 
-// nextMost keeps claims quick. One that outlasts its lease arrives useless, so on a store that slow,
-// claims of the same size would never send anything.
+// nextMost keeps claims quick, since one that outlasts its lease arrives useless. Only such a one
+// takes them below pollClaim: a store may be slow whatever it is asked, and smaller would just be slower.
 func nextMost(most, claimed int, took, lease time.Duration) int {
-	if took > lease/4 {
-		return max(min(most, claimed)/2, 1)
+	switch half := min(most, claimed) / 2; {
+	case took > usable(lease):
+		return max(half, 1)
+	case took > lease/4:
+		return max(half, pollClaim)
 	}
 	return min(most+1+most/4, maxClaim)
 }
