@@ -96,7 +96,7 @@ func (s *stack) startHAProxy(t *testing.T) {
 	s.addresses[fmt.Sprint("0.0.0.0:", proxy.Ports[0].Target)] = address
 	// No server has a name any more, so this stand-in for Docker's name server is never asked.
 	names, err := net.ListenPacket("udp", "127.0.0.1:0")
-	must(t, err)
+	harness.Must(t, err)
 	t.Cleanup(func() { _ = names.Close() })
 	s.addresses["127.0.0.11:53"] = names.LocalAddr().String()
 
@@ -134,7 +134,9 @@ func TestTheStack(t *testing.T) {
 
 	t.Run("HAProxy spreads mail over both nodes", func(t *testing.T) {
 		s.front.Post(t, "/v1/messages", draft).Want(t, http.StatusUnauthorized)
-		s.front.Get(t, "/metrics").Want(t, http.StatusNotFound)
+		for _, path := range []string{"/metrics", "/metrics/", "//metrics", "/assets/../metrics"} {
+			s.front.Get(t, path).Want(t, http.StatusNotFound)
+		}
 		events := admin.Stream(t, "/v1/events")
 		var takers []string
 		harness.Eventually(t, "each node to take a message, and the stream to tell", func() error {
@@ -147,7 +149,7 @@ func TestTheStack(t *testing.T) {
 	})
 	t.Run("every dashboard query has data", func(t *testing.T) { s.testDashboard(t, app) })
 	t.Run("the alerts read series that exist", s.testAlertSeries)
-	t.Run("a node can stop without a request failing", func(t *testing.T) {
+	t.Run("requests avoid a node that has stopped", func(t *testing.T) {
 		if code := s.nodes[0].Stop(); code != 0 {
 			t.Errorf("exit code %d, want 0", code)
 		}
