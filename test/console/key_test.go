@@ -45,3 +45,19 @@ func TestTheConsoleAsksForAKey(t *testing.T) {
 	b.see("h1", "Enter a key")
 	b.await(`sessionStorage.length === 0`)
 }
+
+func TestAnAPIKeyIsNotTakenForTheAdminsWhileTheServerIsAway(t *testing.T) {
+	t.Parallel()
+	const shopKey = "shop-secret-0123456789"
+	server := harness.StartServer(t, "--api-key", "shop:"+shopKey)
+	server.WithKey(shopKey).Send(t, harness.Draft("From the shop"))
+	b := open(t, server.URL, "401", "403", "net::ERR_")
+	b.see("h1", "Enter a key")
+
+	server.Kill()
+	b.fill("key", shopKey+"\r")
+	b.see("main", "does not answer")
+	server.Restart()
+	b.seeRows(1)
+	b.await(`document.querySelector('.top nav').innerText === 'Messages\nSend'`)
+}

@@ -17,7 +17,7 @@ export function forgetKey() {
 }
 
 /** A refusal, or with status 0 no answer at all. faults lists a 422's { field, message }. */
-export class ApiError extends Error {
+class ApiError extends Error {
   constructor(status, message, faults = []) {
     super(message);
     this.status = status;

@@ -1,6 +1,6 @@
 // Builds and updates elements. A string always becomes a text node, never markup.
 
-const handlers = ['onclick', 'onsubmit', 'oninput', 'onchange'];
+const handlers = ['onclick', 'onsubmit', 'oninput'];
 
 /**
  * Makes an element: h('a.button.quiet', { href }, 'Text'). The attributes are optional, and

@@ -31,8 +31,12 @@ async function open() {
   close();
   const status = await get('v1/monitor').then(() => 200, (error) => error.status);
   if (status === 401) return;
+  close(); // Another open() may have come in between.
   const life = new AbortController();
-  session = { life, feed: status === 403 ? null : new Feed(life.signal) };
+  const feed = status === 403 ? null : new Feed(life.signal);
+  session = { life, feed };
+  // If the server did not answer above, only the feed finds out that the key is not the admin's.
+  feed?.watch(life.signal, () => feed.error?.status === 403 && open());
   route();
 }
 

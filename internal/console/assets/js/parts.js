@@ -5,6 +5,14 @@ import { capital, instant, relative } from './format.js';
 
 export const statuses = ['scheduled', 'queued', 'sending', 'retrying', 'sent', 'partial', 'failed', 'canceled'];
 
+/** Why a message may fail, in words. */
+export const reasons = {
+  rejected: 'The relay refused it.',
+  expired: 'Its time ran out before a relay took it.',
+  uncertain: 'The relay never answered the content, so it may have arrived.',
+  internal: 'Mensajero failed on it repeatedly.',
+};
+
 // A tone is a colour with a meaning; base.css defines them.
 const tones = {
   good: ['sent', 'up', 'running', 'resume'],
@@ -23,11 +31,11 @@ export const ago = (time) => h('time', { datetime: time, title: instant(time) },
 
 export const card = (title, ...content) => h('section.card', h('h2', title), content);
 
-export const notice = (tone, ...content) => h(`p.notice.${tone}`, content);
+const notice = (tone, ...content) => h(`p.notice.${tone}`, content);
 
 export const problem = (error) => h('p.notice.bad', { role: 'alert' }, error.message);
 
-export const field = (label, control, hint) => h('label.field', h('span', label), control, hint && h('small', hint));
+export const field = (label, control) => h('label.field', h('span', label), control);
 
 export const options = (words) => words.map((word) => h('option', { value: word }, word ? capital(word) : 'Any'));
 

@@ -9,11 +9,11 @@ import { statuses } from '../parts.js';
 const actions = [
   {
     verb: 'retry', done: 'retried', from: ['retrying', 'failed', 'partial'],
-    effect: 'Mail goes out now to each recipient who has not had it yet.',
+    effect: 'Mail goes out now to each recipient who has not had it yet, canceled ones included.',
   },
   {
     verb: 'cancel', done: 'canceled', from: ['scheduled', 'queued', 'retrying'], danger: true,
-    effect: 'Canceled mail is never sent, and cannot be retried.',
+    effect: 'No further attempt is made. Only a message that some recipients already have can be retried later.',
   },
   {
     verb: 'delete', done: 'deleted', from: statuses.filter((status) => status !== 'sending'), danger: true,

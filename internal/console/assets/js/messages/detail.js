@@ -3,20 +3,13 @@
 import { get, listen } from '../api.js';
 import { h, patch } from '../dom.js';
 import { bytes, capital, duration, instant, plural } from '../format.js';
-import { ago, badge, capturedNotice, card, problem, toneOf } from '../parts.js';
+import { ago, badge, capturedNotice, card, problem, reasons, toneOf } from '../parts.js';
 import { poll } from '../poll.js';
 import { messageButtons } from './actions.js';
 import { contentCard } from './content.js';
 import { listLink } from './filters.js';
 
 const finalStatuses = ['sent', 'partial', 'failed', 'canceled'];
-
-const reasons = {
-  rejected: 'The relay refused it.',
-  expired: 'Its time ran out before a relay took it.',
-  uncertain: 'The relay never answered the content, so it may have arrived.',
-  internal: 'Mensajero failed on it repeatedly.',
-};
 
 export function detailView({ id, query, signal }) {
   const failure = h('div');

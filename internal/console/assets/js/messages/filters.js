@@ -2,9 +2,8 @@
 
 import { h } from '../dom.js';
 import { capital } from '../format.js';
-import { chip, field, options, statuses } from '../parts.js';
+import { chip, field, options, reasons, statuses } from '../parts.js';
 
-const reasons = ['', 'rejected', 'expired', 'uncertain', 'internal'];
 const times = ['since', 'until'];
 const messageId = /[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}/i;
 
@@ -27,7 +26,7 @@ export function statusChips(filters) {
 export function searchForm(filters, refresh) {
   const input = (name, attributes) => h('input', { name, value: filters.get(name), autocapitalize: 'off', ...attributes });
   const time = (name) => input(name, { type: 'datetime-local', step: 1, value: localTime(filters.get(name)) });
-  const reason = h('select', { name: 'reason' }, options(reasons));
+  const reason = h('select', { name: 'reason' }, options(['', ...Object.keys(reasons)]));
   reason.value = filters.get('reason') ?? '';
 
   const onsubmit = (event) => {
