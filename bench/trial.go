@@ -7,7 +7,6 @@ import (
 	"log"
 	"net"
 	"net/http"
-	"os"
 	"slices"
 	"sync"
 	"time"
@@ -102,6 +101,9 @@ func (tr trial) run(ctx context.Context, t harness.TB, label string) measurement
 func (tr trial) endpoints(nodes []node) []endpoint {
 	attachment := attachmentOf(tr.scenario.attachment)
 	clients := cmp.Or(tr.scenario.clients, usualClients)
+	if tr.scenario.paced {
+		clients = min(clients, tr.rate) // The server hangs up on a client that stays silent for long.
+	}
 	greet := func(conn net.Conn) (client, error) { return httpClient(conn, attachment), nil }
 	if tr.subject.postfix {
 		clients = min(clients, postfixClients)
@@ -118,41 +120,6 @@ func (n node) post(t harness.TB, path string) {
 	if reply := harness.NewClient(t, "http://"+n.address).Post(t, path, nil); reply.Status >= http.StatusMultipleChoices {
 		t.Fatalf("POST %s: %v", path, reply)
 	}
-}
-
-// reading is the CPU time that each party has used so far, and the largest peak
-// of resident memory among the nodes.
-type reading struct {
-	server, store, bench time.Duration
-	peak                 int64
-}
-
-func takeReading(nodes []node, data *storage) reading {
-	table := readProcesses()
-	r := reading{bench: table[os.Getpid()].own}
-	for _, n := range nodes {
-		cpu, peak := table.family(n.PID())
-		r.server, r.peak = r.server+cpu, max(r.peak, peak)
-	}
-	for _, mongod := range data.mongods {
-		r.store += table[mongod.PID()].own
-	}
-	return r
-}
-
-// settledReading waits, for a few seconds at most, until the programs have
-// finished starting up, so that a run is not charged for that.
-func settledReading(nodes []node, data *storage) reading {
-	const window, quiet, windows = 200 * time.Millisecond, 20 * time.Millisecond, 20
-	now := takeReading(nodes, data)
-	for range windows {
-		time.Sleep(window)
-		before := now
-		if now = takeReading(nodes, data); now.server+now.store-before.server-before.store <= quiet {
-			break
-		}
-	}
-	return now
 }
 
 // showProgress logs a line every few seconds until the returned function is called.
