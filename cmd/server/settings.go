@@ -37,7 +37,7 @@ type settings struct {
 
 	SMTPURL        []string      `group:"Relays" secret:"" sep:"none" name:"smtp-url" placeholder:"URL" help:"smtp://user:pass@host:587, smtps://… or inbox:. Repeatable, in failover order. With none, the inbox captures mail as files."`
 	SMTPTimeout    time.Duration `group:"Relays" default:"30s" help:"Limit on a dial, and on each command."`
-	AttemptTimeout time.Duration `group:"Relays" default:"10m" help:"Limit on a whole attempt."`
+	AttemptTimeout time.Duration `group:"Relays" default:"10m" help:"Limit on sending the content and getting the relay's answer."`
 	RetryMin       time.Duration `group:"Relays" default:"30s" help:"The first wait after a temporary refusal."`
 	RetryMax       time.Duration `group:"Relays" default:"1h" help:"The longest wait between attempts."`
 	MaxAge         time.Duration `group:"Relays" default:"72h" help:"When an unsent message fails as expired."`

@@ -720,7 +720,7 @@ components:
     Reason:
       type: string
       nullable: true
-      description: "Why a message is failed or partial: rejected, expired, uncertain or internal."
+      description: "Why a message is failed or partial: rejected, expired, uncertain or internal. Null on a partial one whose other recipients were all canceled."
     Time: {type: string, format: date-time}
     TimeOrNull: {type: string, format: date-time, nullable: true}
     Strings: {type: array, items: {type: string}}
