@@ -52,18 +52,10 @@ func (r *rig) amongOthers(d *message.Draft) BatchItem {
 	return items[10]
 }
 
-func eachStore(t *testing.T, test func(*testing.T, harness.Store)) {
-	t.Parallel()
-	harness.EachStore(t, func(t *testing.T, where harness.Store) {
-		t.Parallel()
-		test(t, where)
-	})
-}
-
 func shortLease(cfg *Config) { cfg.Lease = 2 * time.Second }
 
 func TestOnePanicHarmsNoMessage(t *testing.T) {
-	eachStore(t, func(t *testing.T, where harness.Store) {
+	harness.EachStore(t, func(t *testing.T, where harness.Store) {
 		r := startRig(t, where)
 		for _, test := range []struct{ call, actor string }{
 			{"Validate", "root/validation/validator"},
@@ -88,7 +80,7 @@ func TestOnePanicHarmsNoMessage(t *testing.T) {
 }
 
 func TestMessageThatAlwaysPanicsBeforeItIsStoredIsRefused(t *testing.T) {
-	eachStore(t, func(t *testing.T, where harness.Store) {
+	harness.EachStore(t, func(t *testing.T, where harness.Store) {
 		r := startRig(t, where)
 		r.setTap(always("Insert", "poison"))
 		if err := r.amongOthers(draft("poison")).Err; !errors.Is(err, ErrInternal) {
@@ -114,7 +106,7 @@ func (r *rig) awaitFailedInternally(m message.Message) message.Message {
 }
 
 func TestMessageThatAlwaysPanicsItsNotifierFails(t *testing.T) {
-	eachStore(t, func(t *testing.T, where harness.Store) {
+	harness.EachStore(t, func(t *testing.T, where harness.Store) {
 		r := startRig(t, where)
 		for _, call := range []string{"Begin", "Commit"} {
 			r.setTap(always(call, "poison"))
@@ -138,7 +130,7 @@ func (r *rig) resumedAfter(prepare func(id string)) message.Message {
 }
 
 func TestMessageThatAlwaysPanicsItsProcessorFails(t *testing.T) {
-	eachStore(t, func(t *testing.T, where harness.Store) {
+	harness.EachStore(t, func(t *testing.T, where harness.Store) {
 		r := startRig(t, where)
 		poison := r.resumedAfter(func(id string) { r.setTap(always("message resumed", id)) })
 		r.awaitSentOnce(r.amongOthers(draft("harmless")).Message)
@@ -150,7 +142,7 @@ func TestMessageThatAlwaysPanicsItsProcessorFails(t *testing.T) {
 }
 
 func TestKeeperPanicRestartsProcessing(t *testing.T) {
-	eachStore(t, func(t *testing.T, where harness.Store) {
+	harness.EachStore(t, func(t *testing.T, where harness.Store) {
 		r := startRig(t, where, shortLease)
 		m := r.resumedAfter(func(string) {
 			processor, keeper := once("message resumed"), once("a processor crashed")

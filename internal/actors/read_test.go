@@ -11,7 +11,7 @@ import (
 )
 
 func TestSearchThatRunsOutOfTimeIsAnErrorAndNotAShortPage(t *testing.T) {
-	eachStore(t, func(t *testing.T, where harness.Store) {
+	harness.EachStore(t, func(t *testing.T, where harness.Store) {
 		r := startRig(t, where)
 		r.send(draft("Hello"))
 		ctx, cancel := context.WithTimeout(t.Context(), 10*time.Millisecond)

@@ -35,7 +35,7 @@ func (r *rig) holdAnswer() (reached <-chan struct{}, release func()) {
 }
 
 func TestOutcomeOutlastsStoreFailures(t *testing.T) {
-	eachStore(t, func(t *testing.T, where harness.Store) {
+	harness.EachStore(t, func(t *testing.T, where harness.Store) {
 		for refused, directive := range map[bool]supervision.Directive{false: supervision.Restart, true: supervision.Escalate} {
 			r := startRig(t, where)
 			var failures atomic.Int32
@@ -57,7 +57,7 @@ func TestOutcomeOutlastsStoreFailures(t *testing.T) {
 }
 
 func TestClaimIsRenewedEvenWhileBatchIsStuck(t *testing.T) {
-	eachStore(t, func(t *testing.T, where harness.Store) {
+	harness.EachStore(t, func(t *testing.T, where harness.Store) {
 		r := startRig(t, where, shortLease)
 		reached, release := r.holdAnswer()
 		m := r.send(draft("Hello"))
@@ -80,7 +80,7 @@ func TestClaimIsRenewedEvenWhileBatchIsStuck(t *testing.T) {
 }
 
 func TestNodeNeverFreesItsOwnLiveClaim(t *testing.T) {
-	eachStore(t, func(t *testing.T, where harness.Store) {
+	harness.EachStore(t, func(t *testing.T, where harness.Store) {
 		r := startRig(t, where, shortLease)
 		reached, release := r.holdAnswer()
 		var sweeps atomic.Int32
@@ -111,7 +111,7 @@ func (r *rig) awaitSentUninterrupted(m message.Message) {
 }
 
 func TestLate250IsRecordedAfterClaimWasLost(t *testing.T) {
-	eachStore(t, func(t *testing.T, where harness.Store) {
+	harness.EachStore(t, func(t *testing.T, where harness.Store) {
 		r := startRig(t, where)
 		reached, release := r.holdAnswer()
 		m := r.send(draft("Hello"))
@@ -130,7 +130,7 @@ func TestLate250IsRecordedAfterClaimWasLost(t *testing.T) {
 }
 
 func TestDrainRecordsUnansweredAsUncertain(t *testing.T) {
-	eachStore(t, func(t *testing.T, where harness.Store) {
+	harness.EachStore(t, func(t *testing.T, where harness.Store) {
 		r := startRig(t, where)
 		reached, _ := r.holdAnswer()
 		m := r.send(draft("Hello"))
@@ -165,7 +165,7 @@ func TestMessageThatBreaksItsTransactionHoldsUpNoOther(t *testing.T) {
 }
 
 func TestRetentionDeletesOnlyFinishedMessages(t *testing.T) {
-	eachStore(t, func(t *testing.T, where harness.Store) {
+	harness.EachStore(t, func(t *testing.T, where harness.Store) {
 		r := startRig(t, where, func(cfg *Config) { cfg.Retention = time.Millisecond })
 		later := draft("later")
 		later.ScheduledAt = time.Now().Add(time.Hour).Format(time.RFC3339)

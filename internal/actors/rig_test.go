@@ -53,7 +53,8 @@ type rig struct {
 	mu sync.Mutex
 	// tap is called before each use of a dependency, with that use's name and its subjects.
 	// It may panic or block, and the store returns its error.
-	tap func(call, about string) error
+	tap    func(call, about string) error
+	tapped time.Time
 }
 
 func startRig(t *testing.T, where harness.Store, adjust ...func(*Config)) *rig {
@@ -93,7 +94,7 @@ func startRig(t *testing.T, where harness.Store, adjust ...func(*Config)) *rig {
 func (r *rig) setTap(tap func(call, about string) error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	r.tap = tap
+	r.tap, r.tapped = tap, time.Now()
 }
 
 func (r *rig) call(name, about string) error {
@@ -135,12 +136,13 @@ func (r *rig) awaitSentOnce(messages ...message.Message) {
 	}
 }
 
-// awaitFailure waits until an actor whose path has the prefix has failed and is running again.
+// awaitFailure waits until an actor whose path has the prefix has failed, since the tap was last set,
+// and is running again.
 func (r *rig) awaitFailure(prefix string, want supervision.Directive) {
 	r.t.Helper()
 	var find func(supervision.Status) bool
 	find = func(s supervision.Status) bool {
-		found := strings.HasPrefix(s.Path, prefix) && s.LastFailure != "" && s.LastDirective == want && s.State == supervision.Running
+		found := strings.HasPrefix(s.Path, prefix) && !s.LastFailureAt.Before(r.tapped) && s.LastDirective == want && s.State == supervision.Running
 		for _, child := range s.Children {
 			found = found || find(child)
 		}

@@ -23,7 +23,6 @@ func TestMain(m *testing.M) { harness.Main(m) }
 // answers, crashes, clock steps, cancels and retries, and with every lease lapsing at once.
 func TestPromisesHoldUnderRandomEvents(t *testing.T) {
 	harness.EachStore(t, func(t *testing.T, where harness.Store) {
-		t.Parallel()
 		var db store.Store
 		if where.MongoURI == "" {
 			db = must(sqlite.Open(where.DataDir))

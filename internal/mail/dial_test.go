@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/mensajero/mensajero/internal/mail/relaytest"
+	"github.com/mensajero/mensajero/test/harness"
 )
 
 const password = "s3cr/et@#?%"
@@ -109,11 +110,9 @@ func TestDialSaysWhatIsWrongAndHowToMendIt(t *testing.T) {
 	}
 }
 
-// It is not parallel, so that no other relay takes the port.
 func TestDialToAClosedPort(t *testing.T) {
-	relay := relaytest.Start(t, relaytest.Options{})
-	relay.Stop()
-	_, err := parse(t, relay.URL()).Dial(t.Context(), patient)
+	t.Parallel()
+	_, err := parse(t, "smtp://"+harness.Address(t)).Dial(t.Context(), patient)
 	expectFault(t, err, "connection", "cannot connect", "that the relay is running")
 }
 

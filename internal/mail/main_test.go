@@ -48,6 +48,7 @@ func dial(t testing.TB, relay *Relay) *Conn {
 		t.Fatal(err)
 	}
 	t.Cleanup(conn.Close)
+	conn.dialed = time.Now().Add(time.Hour) // However slow the test, the connection counts as new.
 	return conn
 }
 

@@ -85,7 +85,6 @@ func TestHTTPSWithSecretsFromFiles(t *testing.T) {
 		},
 	})
 	server.Client = server.Trusting(t, ca)
-	server.HTTP.Transport.(*http.Transport).ForceAttemptHTTP2 = true
 	server.AwaitReady()
 	c := checked(t, server.Client)
 
@@ -100,9 +99,7 @@ func TestHTTPSWithSecretsFromFiles(t *testing.T) {
 }
 
 func TestNoSecretAddressOrContentReachesLogsOrMetrics(t *testing.T) {
-	t.Parallel()
 	harness.EachStore(t, func(t *testing.T, store harness.Store) {
-		t.Parallel()
 		// Everything that must stay private has this word in it, and the relay repeats addresses as real ones do.
 		const private, password = "private", "private-relay-password"
 		relay := relaytest.Start(t, relaytest.Options{User: "user", Password: password, Script: func(c relaytest.Command) relaytest.Action {

@@ -36,7 +36,12 @@ type service struct {
 func start(t *testing.T, flags ...string) service {
 	t.Helper()
 	t.Parallel()
-	s := service{relay: relaytest.Start(t, relaytest.Options{})}
+	return launch(t, flags...)
+}
+
+func launch(t *testing.T, flags ...string) service {
+	t.Helper()
+	s := service{relay: relaytest.Start(t, relaytest.Options{Addr: harness.Address(t)})}
 	s.Server = harness.StartServer(t, append(flags, "--smtp-url", s.relay.URL(), "--admin-key", adminSecret,
 		"--api-key", "shop:"+shopSecret, "--api-key", "shop:"+rotatedSecret, "--api-key", "newsletter:"+otherSecret)...)
 	s.Client = checked(t, s.Client)
@@ -47,8 +52,7 @@ func start(t *testing.T, flags ...string) service {
 // onEachStore runs a test against a service on SQLite and one on MongoDB.
 func onEachStore(t *testing.T, test func(*testing.T, service), flags ...string) {
 	t.Helper()
-	t.Parallel()
-	harness.EachStore(t, func(t *testing.T, store harness.Store) { test(t, start(t, store.Flags(flags...)...)) })
+	harness.EachStore(t, func(t *testing.T, store harness.Store) { test(t, launch(t, store.Flags(flags...)...)) })
 }
 
 func draft(subject string, extras ...harness.Object) harness.Object {

@@ -33,16 +33,6 @@ func awaitEvent(t *testing.T, stream *harness.Stream, id, status string) (events
 	return events
 }
 
-func awaitEnd(t *testing.T, stream *harness.Stream) {
-	t.Helper()
-	harness.Eventually(t, "the stream to end", func() error {
-		if !stream.Ended() {
-			return errors.New("it is open")
-		}
-		return nil
-	})
-}
-
 func TestOneMessagesStreamRunsFromItsPresentStatusToItsLast(t *testing.T) {
 	s := start(t, "--retry-min", "1h")
 	s.relay.SetScript(relaytest.Refuse("ana@example.org", "450 4.2.0 later").Times(1))
@@ -50,13 +40,14 @@ func TestOneMessagesStreamRunsFromItsPresentStatusToItsLast(t *testing.T) {
 	s.shop.AwaitStatus(t, m.ID, "retrying")
 	stream := s.shop.Stream(t, "/v1/events?id="+m.ID)
 	s.shop.Post(t, "/v1/messages/"+m.ID+"/retry", nil).Want(t, http.StatusOK)
-	awaitEnd(t, stream)
+	harness.Eventually(t, "the stream to end", stream.Ended)
 	if events := awaitEvent(t, stream, m.ID, "sent"); events[0]["status"] != "retrying" {
 		t.Errorf("heard %v, want retrying first", events)
 	}
 	wantProblem(t, s.shop.Get(t, "/v1/events?id="+unknownID), http.StatusNotFound, "not_found")
 }
 
+// These few events fit in a socket's buffer. The monitor's own tests overflow a subscriber.
 func TestAThousandSubscribersOfWhichSomeNeverRead(t *testing.T) {
 	const readers, deaf, messages = 900, 100, 20
 	s := start(t)
@@ -116,6 +107,6 @@ func TestShutdownEndsStreamsAndAnswersWaits(t *testing.T) {
 		t.Errorf("exit code %d; the waiting client got %v", code, err)
 	}
 	for _, stream := range streams {
-		awaitEnd(t, stream)
+		harness.Eventually(t, "the stream to end", stream.Ended)
 	}
 }

@@ -2,8 +2,11 @@ package cluster_test
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"net/http"
+	"slices"
+	"strings"
 	"sync"
 	"testing"
 
@@ -54,14 +57,28 @@ func TestPrimaryKilled(t *testing.T) {
 	for _, n := range c.nodes {
 		streams = append(streams, n.Stream(t, "/v1/events"))
 	}
+	// A node answers a subscriber even if its change stream is slow to open, and replays nothing.
+	for i, stream := range streams {
+		_, others := c.split(names[i])
+		harness.Eventually(t, "node "+names[i]+" to hear another", func() error {
+			c.load.Send(len(names))
+			if !slices.ContainsFunc(stream.Events(), func(e harness.Event) bool { return strings.Contains(e.Data, `"node":"`+others[0].name+`"`) }) {
+				return errors.New("it has not")
+			}
+			return nil
+		})
+	}
+	early := len(c.load.Audit(c.relay.Relay).Messages)
+
 	// Every node hears every result: those before an election, and those during and after it.
 	auditAndListen := func() {
 		var ids []string
 		for _, m := range c.load.Audit(c.relay.Relay).Messages {
 			ids = append(ids, m.ID)
 		}
+		slices.Sort(ids)
 		for _, stream := range streams {
-			awaitHeard(t, stream, "sent", ids...)
+			awaitHeard(t, stream, "sent", ids[early:]...)
 		}
 	}
 	c.load.Send(30)

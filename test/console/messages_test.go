@@ -14,7 +14,7 @@ import (
 // startWithRelay starts a server that sends through a test relay, named ses.
 func startWithRelay(t *testing.T, script relaytest.Script) (*harness.Server, *relaytest.Relay) {
 	t.Helper()
-	relay := relaytest.Start(t, relaytest.Options{Script: script})
+	relay := relaytest.Start(t, relaytest.Options{Addr: harness.Address(t), Script: script})
 	return harness.StartServer(t, "--smtp-url", relay.URL("name=ses")), relay
 }
 

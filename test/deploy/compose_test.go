@@ -7,6 +7,8 @@ import (
 	"strconv"
 	"strings"
 	"testing"
+
+	"github.com/mensajero/mensajero/test/harness"
 )
 
 // service is part of what docker-compose config prints about one.
@@ -31,7 +33,7 @@ func composeServices(t *testing.T) map[string]service {
 		t.Errorf("docker-compose warns: %s", result.Stderr)
 	}
 	var project struct{ Services map[string]service }
-	must(t, json.Unmarshal([]byte(result.Stdout), &project))
+	harness.Must(t, json.Unmarshal([]byte(result.Stdout), &project))
 	return project.Services
 }
 

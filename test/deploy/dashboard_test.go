@@ -44,7 +44,7 @@ func (s *stack) query(t *testing.T, expr string) (found []series) {
 	}](t, s.prometheus.Get(t, "/api/v1/query?query="+url.QueryEscape(expr)).Want(t, http.StatusOK))
 	for _, result := range reply.Data.Result {
 		value, err := strconv.ParseFloat(strings.Trim(string(result.Value[1]), `"`), 64)
-		must(t, err)
+		harness.Must(t, err)
 		found = append(found, series{result.Metric, value})
 	}
 	return found
@@ -56,13 +56,13 @@ func provisionedPanels(t *testing.T, grafana service) []panel {
 	var provisioning struct {
 		Providers []struct{ Options struct{ Path string } }
 	}
-	must(t, yaml.Unmarshal([]byte(readFile(t, grafana.mounted(t, "/etc/grafana/provisioning/dashboards/mensajero.yml"))), &provisioning))
+	harness.Must(t, yaml.Unmarshal([]byte(readFile(t, grafana.mounted(t, "/etc/grafana/provisioning/dashboards/mensajero.yml"))), &provisioning))
 	home := grafana.Environment["GF_DASHBOARDS_DEFAULT_HOME_DASHBOARD_PATH"]
 	if len(provisioning.Providers) != 1 || !strings.HasPrefix(home, provisioning.Providers[0].Options.Path+"/") {
 		t.Fatalf("%s is not provisioned by %+v", home, provisioning)
 	}
 	var dashboard struct{ Panels []panel }
-	must(t, json.Unmarshal([]byte(readFile(t, grafana.mounted(t, home))), &dashboard))
+	harness.Must(t, json.Unmarshal([]byte(readFile(t, grafana.mounted(t, home))), &dashboard))
 	return dashboard.Panels
 }
 
@@ -70,7 +70,7 @@ func TestGrafanasDataSourceIsTheStacksPrometheus(t *testing.T) {
 	t.Parallel()
 	services := composeServices(t)
 	var provisioning struct{ Datasources []struct{ Type, URL string } }
-	must(t, yaml.Unmarshal([]byte(readFile(t, services["grafana"].mounted(t, "/etc/grafana/provisioning/datasources/prometheus.yml"))), &provisioning))
+	harness.Must(t, yaml.Unmarshal([]byte(readFile(t, services["grafana"].mounted(t, "/etc/grafana/provisioning/datasources/prometheus.yml"))), &provisioning))
 	want := fmt.Sprint("http://prometheus:", services["prometheus"].Ports[0].Target)
 	if sources := provisioning.Datasources; len(sources) != 1 || sources[0].Type != "prometheus" || sources[0].URL != want {
 		t.Errorf("got %+v, want Prometheus at %s", sources, want)

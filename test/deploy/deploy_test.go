@@ -17,24 +17,17 @@ func TestMain(m *testing.M) { harness.Main(m) }
 // shipped is the path of one of the project's files.
 func shipped(path string) string { return filepath.Join(harness.Root(), path) }
 
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
 func readFile(t *testing.T, path string) string {
 	t.Helper()
 	data, err := os.ReadFile(path)
-	must(t, err)
+	harness.Must(t, err)
 	return string(data)
 }
 
 func writeFile(t *testing.T, dir, name, content string) string {
 	t.Helper()
 	path := filepath.Join(dir, name)
-	must(t, os.WriteFile(path, []byte(content), 0o600))
+	harness.Must(t, os.WriteFile(path, []byte(content), 0o600))
 	return path
 }
 
@@ -42,7 +35,7 @@ func writeFile(t *testing.T, dir, name, content string) string {
 func copyShipped(t *testing.T, path, into string) {
 	t.Helper()
 	if info, err := os.Stat(shipped(path)); err == nil && info.IsDir() {
-		must(t, os.CopyFS(into, os.DirFS(shipped(path))))
+		harness.Must(t, os.CopyFS(into, os.DirFS(shipped(path))))
 	} else {
 		writeFile(t, into, path, readFile(t, shipped(path)))
 	}

@@ -9,6 +9,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/mensajero/mensajero/test/harness"
 )
 
 // instructions returns the arguments of each of the Dockerfile's instructions of one kind.
@@ -66,7 +68,7 @@ func TestTheDockerfileBuildsAProgramThatNeedsNothingElse(t *testing.T) {
 	}
 	if runtime.GOOS == "linux" {
 		file, err := elf.Open(program)
-		must(t, err)
+		harness.Must(t, err)
 		defer file.Close()
 		if libraries, err := file.ImportedLibraries(); err != nil || len(libraries) > 0 {
 			t.Errorf("the program needs %v (%v), which the image lacks", libraries, err)

@@ -47,7 +47,7 @@ func TestAnInstalledProgramAndAnArchivedOneWorkInAnEmptyFolder(t *testing.T) {
 		t.Errorf("SHA256SUMS has %q, want %q", sums, want)
 	}
 	succeed(t, "tar", "-xzf", archive, "-C", unpacked)
-	must(t, os.RemoveAll(project))
+	harness.Must(t, os.RemoveAll(project))
 
 	for _, program := range []string{filepath.Join(installed, "mensajero"), filepath.Join(unpacked, name, "mensajero")} {
 		server := harness.LaunchServer(t, harness.Command{Path: program})

@@ -11,9 +11,7 @@ import (
 )
 
 func TestCheckWorksBesideARunningServer(t *testing.T) {
-	t.Parallel()
 	harness.EachStore(t, func(t *testing.T, store harness.Store) {
-		t.Parallel()
 		server := harness.StartServer(t, store.Flags()...)
 
 		result := run(t, slices.Concat([]string{"check", "--to", "ana@example.org"}, server.Command.Args)...)

@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"errors"
 	"net/http"
 	"path/filepath"
 	"strings"
@@ -89,7 +90,21 @@ func TestDataOfANewerReleaseStopsTheStart(t *testing.T) {
 		t.Fatalf("raising the format version: %+v, %v", changed, err)
 	}
 
-	result := run(t, server.Command.Args...)
-	wantExit(t, result, 1)
-	wantIn(t, result.Stderr, "--mongo-uri", "newer release")
+	// A mongod that is too slow to answer counts as down, which does not stop the start.
+	harness.Eventually(t, "a start that hears from MongoDB", func() error {
+		p := harness.Start(t, server.Command)
+		defer p.Kill()
+		harness.Eventually(t, "it to end or to serve", func() error {
+			if p.Running() && p.Stdout() == "" {
+				return errors.New("it is starting")
+			}
+			return nil
+		})
+		if p.Running() {
+			return errors.New("it serves")
+		}
+		wantExit(t, harness.Result{Stderr: p.Stderr(), ExitCode: p.Wait()}, 1)
+		wantIn(t, p.Stderr(), "--mongo-uri", "newer release")
+		return nil
+	})
 }

@@ -7,6 +7,7 @@ import (
 	"sync"
 	"syscall"
 	"testing"
+	"time"
 
 	"github.com/mensajero/mensajero/internal/mail/relaytest"
 	"github.com/mensajero/mensajero/test/harness"
@@ -67,8 +68,10 @@ func TestAStopClosesIntakeAndFinishesWhatIsOnTheWire(t *testing.T) {
 func TestAStopDoesNotOutwaitItsTimeout(t *testing.T) {
 	t.Parallel()
 	server, id, answer := onTheWire(t, "--shutdown-timeout", "1s")
-	if code := server.Stop(); code != 0 {
-		t.Errorf("exit code %d, want 0", code)
+	began := time.Now()
+	// Under the default timeout, it would wait 23 s for the relay.
+	if code := server.Stop(); code != 0 || time.Since(began) > 22*time.Second {
+		t.Errorf("exit code %d after %s, want 0", code, time.Since(began))
 	}
 
 	answer()

@@ -47,7 +47,7 @@ func testBacklog(t *testing.T, where harness.Store) {
 	audit.AtMost(t, "slowest acknowledgement meanwhile", r.load.Slowest(), time.Second)
 	audit.AtMost(t, "peak memory while they wait", audit.InMiB(r.server.PeakRSS()), backlogMemory)
 
-	must(t, relay.Restart())
+	harness.Must(t, relay.Restart())
 	relay.Wait(t, waiting/100)
 	r.server.Kill()
 	restarted := time.Now()
@@ -118,8 +118,8 @@ func timeUrgentMessage(t *testing.T, r rig) time.Duration {
 func seed(t *testing.T, where harness.Store, n int) (midway message.Message) {
 	t.Helper()
 	db, err := openStore(where)
-	must(t, err)
-	defer func() { must(t, db.Close(context.WithoutCancel(t.Context()))) }()
+	harness.Must(t, err)
+	defer func() { harness.Must(t, db.Close(context.WithoutCancel(t.Context()))) }()
 
 	content := &message.Content{Text: audit.Text("backlog")}
 	summary := message.Summary{
@@ -137,7 +137,7 @@ func seed(t *testing.T, where harness.Store, n int) (midway message.Message) {
 		batch.Inserts = append(batch.Inserts, store.Insert{Record: store.Record{Message: m, Token: store.NewToken()}})
 		if len(batch.Inserts) == 5000 || i == n-1 {
 			_, err := db.Commit(t.Context(), batch) // The server's count shows any item that failed.
-			must(t, err)
+			harness.Must(t, err)
 			batch.Inserts = batch.Inserts[:0]
 		}
 	}

@@ -20,7 +20,7 @@ import (
 const memoryLimit audit.MiB = 512
 
 func TestOneKeyManyTimesAtOnce(t *testing.T) {
-	eachStore(t, func(t *testing.T, store harness.Store) {
+	harness.EachStore(t, func(t *testing.T, store harness.Store) {
 		r := start(t, store)
 		for range audit.Size(t, 5, 200) {
 			r.load.Repeat(30, r.server.Client)
@@ -30,7 +30,7 @@ func TestOneKeyManyTimesAtOnce(t *testing.T) {
 }
 
 func TestFloodOfLargeRequests(t *testing.T) {
-	eachStore(t, func(t *testing.T, store harness.Store) {
+	harness.EachStore(t, func(t *testing.T, store harness.Store) {
 		relay := relaytest.Start(t, relaytest.Options{IDsOnly: true})
 		r := launch(t, store, relay, "--request-timeout", harness.Patience.String())
 		r.server.AwaitReady()
@@ -64,7 +64,7 @@ func TestFloodOfLargeRequests(t *testing.T) {
 }
 
 func TestClientsThatTrickleOrDisconnect(t *testing.T) {
-	eachStore(t, func(t *testing.T, store harness.Store) {
+	harness.EachStore(t, func(t *testing.T, store harness.Store) {
 		r := start(t, store, "--request-timeout", "3s")
 		idle := r.server.Metric(t, "go_goroutines")
 		later := harness.Draft("later")
@@ -91,7 +91,7 @@ func TestClientsThatTrickleOrDisconnect(t *testing.T) {
 		}
 		r.load.Send(50)
 		for _, conn := range quitters {
-			must(t, conn.Close())
+			harness.Must(t, conn.Close())
 		}
 		clients.Wait()
 
@@ -104,18 +104,17 @@ func TestClientsThatTrickleOrDisconnect(t *testing.T) {
 	})
 }
 
-// A client that leaves without its answer cannot know whether the message was stored. Either way
-// nothing may be left half done.
+// A request that arrived whole is stored and sent, even if its client has left.
 func TestClientsThatLeaveBeforeTheAnswer(t *testing.T) {
-	eachStore(t, func(t *testing.T, store harness.Store) {
+	harness.EachStore(t, func(t *testing.T, store harness.Store) {
 		r := start(t, store, "--lease", "1h")
 		idle := r.server.Metric(t, "go_goroutines")
 		body, err := json.Marshal(harness.Draft("unheard"))
-		must(t, err)
+		harness.Must(t, err)
 		const clients = 50
 		for range clients {
 			request := fmt.Sprintf("POST /v1/messages HTTP/1.1\r\nHost: localhost\r\nContent-Length: %d\r\n\r\n%s", len(body), body)
-			must(t, open(t, r.server, request).Close())
+			harness.Must(t, open(t, r.server, request).Close())
 		}
 		r.relay.Wait(t, clients)
 		awaitIdle(t, r.server, idle)
@@ -131,7 +130,7 @@ func largeRequest(t *testing.T) []byte {
 	draft := harness.Draft("large")
 	draft["attachments"] = []harness.Object{{"filename": "scan.pdf", "content": make([]byte, 10<<20*3/4)}}
 	body, err := json.Marshal(draft)
-	must(t, err)
+	harness.Must(t, err)
 	return body
 }
 
@@ -163,10 +162,10 @@ func flood(t *testing.T, api harness.Client, n int, body []byte) []timedReply {
 func open(t *testing.T, server *harness.Server, opening string) net.Conn {
 	t.Helper()
 	conn, err := net.Dial("tcp", strings.TrimPrefix(server.URL, "http://"))
-	must(t, err)
+	harness.Must(t, err)
 	t.Cleanup(func() { _ = conn.Close() })
 	_, err = io.WriteString(conn, opening)
-	must(t, err)
+	harness.Must(t, err)
 	return conn
 }
 

@@ -34,7 +34,8 @@ func TestDiskFull(t *testing.T) {
 	r.load.During(audit.Size(t, 200, 2000), outage)
 	r.load.AuditExactlyOnce(r.relay)
 
-	// A crash on a full disk loses outcomes, so it may cost copies, but the server must start.
+	// A crash on a full disk loses outcomes, so it may cost copies, but the server must start. Only a
+	// mounted disk is full at that start: a limit on files ends with its process.
 	r.load.During(audit.Size(t, 200, 2000), func() {
 		disk.fill(r.server)
 		r.load.AwaitRefusal()
@@ -60,7 +61,7 @@ func newDisk(t *testing.T, dir string) disk {
 		t.Logf("limiting the size of files, as mounting failed: %v", err)
 		return sizeLimit{t}
 	}
-	t.Cleanup(func() { must(t, unix.Unmount(dir, unix.MNT_DETACH)) })
+	t.Cleanup(func() { harness.Must(t, unix.Unmount(dir, unix.MNT_DETACH)) })
 	return tmpfs{t: t, ballast: filepath.Join(dir, "ballast")}
 }
 
@@ -71,7 +72,7 @@ type tmpfs struct {
 
 func (d tmpfs) fill(*harness.Server) {
 	file, err := os.OpenFile(d.ballast, os.O_CREATE|os.O_WRONLY|os.O_APPEND, 0o600)
-	must(d.t, err)
+	harness.Must(d.t, err)
 	defer file.Close()
 	for block := make([]byte, 1<<20); err == nil; {
 		_, err = file.Write(block)
@@ -81,7 +82,7 @@ func (d tmpfs) fill(*harness.Server) {
 	}
 }
 
-func (d tmpfs) free(*harness.Server) { must(d.t, os.Remove(d.ballast)) }
+func (d tmpfs) free(*harness.Server) { harness.Must(d.t, os.Remove(d.ballast)) }
 
 type sizeLimit struct{ t *testing.T }
 
@@ -89,7 +90,7 @@ func (d sizeLimit) fill(server *harness.Server) { d.set(server, 0) }
 func (d sizeLimit) free(server *harness.Server) { d.set(server, unix.RLIM_INFINITY) }
 
 func (d sizeLimit) set(server *harness.Server, bytes uint64) {
-	must(d.t, unix.Prlimit(server.PID(), unix.RLIMIT_FSIZE, &unix.Rlimit{Cur: bytes, Max: unix.RLIM_INFINITY}, nil))
+	harness.Must(d.t, unix.Prlimit(server.PID(), unix.RLIMIT_FSIZE, &unix.Rlimit{Cur: bytes, Max: unix.RLIM_INFINITY}, nil))
 }
 
 // checkIntegrity has SQLite check every page and index of the store.
@@ -100,10 +101,10 @@ func checkIntegrity(t *testing.T, dir string) {
 		t.Fatalf("the databases are %v (%v), want one", files, err)
 	}
 	db, err := sql.Open("sqlite", files[0])
-	must(t, err)
+	harness.Must(t, err)
 	defer db.Close()
 	var verdict string
-	must(t, db.QueryRowContext(t.Context(), "PRAGMA integrity_check").Scan(&verdict))
+	harness.Must(t, db.QueryRowContext(t.Context(), "PRAGMA integrity_check").Scan(&verdict))
 	if verdict != "ok" {
 		t.Errorf("SQLite's integrity check says: %s", verdict)
 	}

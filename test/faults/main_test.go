@@ -47,25 +47,8 @@ func start(t *testing.T, store harness.Store, flags ...string) rig {
 	return r
 }
 
-// eachStore runs a test on both stores, beside other tests.
-func eachStore(t *testing.T, test func(*testing.T, harness.Store)) {
-	t.Helper()
-	t.Parallel()
-	harness.EachStore(t, func(t *testing.T, store harness.Store) {
-		t.Parallel()
-		test(t, store)
-	})
-}
-
 // outlastLeases lets an outage go on until every claim has lapsed. The wait is the fault itself.
 func outlastLeases(t *testing.T) {
 	t.Helper()
 	time.Sleep(audit.Size(t, lease+lease/2, 10*lease))
-}
-
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
 }

@@ -11,13 +11,13 @@ import (
 )
 
 func TestRelayDownAtStart(t *testing.T) {
-	eachStore(t, func(t *testing.T, store harness.Store) {
+	harness.EachStore(t, func(t *testing.T, store harness.Store) {
 		relay := startRelay(t)
 		relay.Stop()
 		r := launch(t, store, relay)
 		r.server.AwaitReady()
 		r.load.Send(audit.Size(t, 200, 10_000))
-		must(t, relay.Restart())
+		harness.Must(t, relay.Restart())
 
 		for _, m := range r.load.AuditExactlyOnce(relay).Messages {
 			if m.Attempts != 1 {
@@ -28,7 +28,7 @@ func TestRelayDownAtStart(t *testing.T) {
 }
 
 func TestRelayDownForLong(t *testing.T) {
-	eachStore(t, func(t *testing.T, store harness.Store) {
+	harness.EachStore(t, func(t *testing.T, store harness.Store) {
 		r := start(t, store, "--lease", lease.String())
 		r.load.During(audit.Size(t, 200, 10_000), func() {
 			r.relay.Stop()
@@ -37,7 +37,7 @@ func TestRelayDownForLong(t *testing.T) {
 			r.load.AwaitProgress(20)
 			r.server.Get(t, "/readyz").Want(t, http.StatusOK)
 		})
-		must(t, r.relay.Restart())
+		harness.Must(t, r.relay.Restart())
 		r.load.AuditExactlyOnce(r.relay)
 		awaitMetric(t, r.server, "mensajero_relay_up", 1)
 	})
@@ -45,7 +45,7 @@ func TestRelayDownForLong(t *testing.T) {
 
 // A connection that has gone silent stays silent, so only the server's deadlines can free its pool.
 func TestRelayHangs(t *testing.T) {
-	eachStore(t, func(t *testing.T, store harness.Store) {
+	harness.EachStore(t, func(t *testing.T, store harness.Store) {
 		r := start(t, store, "--smtp-timeout", "2s")
 		r.load.During(audit.Size(t, 200, 10_000), func() {
 			r.relay.SetScript(relaytest.On("RCPT", relaytest.Action{Silence: true}))

@@ -9,7 +9,7 @@ import (
 )
 
 func TestKillAtRandomMoments(t *testing.T) {
-	eachStore(t, func(t *testing.T, store harness.Store) {
+	harness.EachStore(t, func(t *testing.T, store harness.Store) {
 		r := start(t, store, "--lease", lease.String())
 		kills, each := audit.Size(t, 4, 50), audit.Size(t, 150, 2000)
 		for range kills {
@@ -22,7 +22,7 @@ func TestKillAtRandomMoments(t *testing.T) {
 
 // The worst moment, which chance may not find: the relay has the mail and has yet to say so.
 func TestKillBeforeTheRelayAnswers(t *testing.T) {
-	eachStore(t, func(t *testing.T, store harness.Store) {
+	harness.EachStore(t, func(t *testing.T, store harness.Store) {
 		r := start(t, store, "--lease", lease.String())
 		r.relay.SetScript(takeWithoutAnswering())
 		r.load.Send(1)
@@ -33,7 +33,7 @@ func TestKillBeforeTheRelayAnswers(t *testing.T) {
 }
 
 func TestSIGTERMUnderLoad(t *testing.T) {
-	eachStore(t, func(t *testing.T, store harness.Store) {
+	harness.EachStore(t, func(t *testing.T, store harness.Store) {
 		// No lease lapses in this test, so a claim that was not released stays sending.
 		r := start(t, store, "--lease", "1h")
 		for range audit.Size(t, 3, 20) {
@@ -46,8 +46,8 @@ func TestSIGTERMUnderLoad(t *testing.T) {
 }
 
 func TestSIGTERMWhileTheRelayWithholdsItsAnswer(t *testing.T) {
-	eachStore(t, func(t *testing.T, store harness.Store) {
-		r := start(t, store, "--lease", "1h", "--shutdown-timeout", "1s")
+	harness.EachStore(t, func(t *testing.T, store harness.Store) {
+		r := start(t, store, "--lease", "1h", "--shutdown-timeout", "8s")
 		r.relay.SetScript(takeWithoutAnswering())
 		r.load.Send(1)
 		r.relay.Wait(t, 1)

@@ -1,6 +1,7 @@
 package harness
 
 import (
+	"errors"
 	"fmt"
 	"net/http"
 	"slices"
@@ -16,7 +17,7 @@ func Draft(subject string) Object {
 }
 
 // Message is a message as the API shows it. These types are written from the API's description and
-// share nothing with the server's, so a renamed field fails the tests.
+// share nothing with the server's.
 type Message struct {
 	ID            string      `json:"id"`
 	Status        string      `json:"status"`
@@ -78,7 +79,6 @@ type Problem struct {
 // Overview is a reply to GET /v1/monitor, in part.
 type Overview struct {
 	Messages map[string]int `json:"messages"`
-	AsOf     time.Time      `json:"as_of"`
 	Paused   bool           `json:"paused"`
 }
 
@@ -98,7 +98,11 @@ func (c Client) Message(t TB, id string) Message {
 func (c Client) AwaitStatus(t TB, id, status string) (m Message) {
 	t.Helper()
 	Eventually(t, "message "+id+" to be "+status, func() error {
-		if m = c.Message(t, id); m.Status != status {
+		reply := c.Get(t, "/v1/messages/"+id)
+		if reply.Status == http.StatusServiceUnavailable {
+			return errors.New(reply.String())
+		}
+		if m = Decode[Message](t, reply.Want(t, http.StatusOK)); m.Status != status {
 			return fmt.Errorf("it is %s, with history %+v", m.Status, m.History)
 		}
 		return nil

@@ -38,24 +38,14 @@ func NewCA(t TB) *CA {
 	return &CA{File: root.CertFile, root: root.TLS}
 }
 
-// Issue signs a certificate for host names and IP addresses; by default, localhost and 127.0.0.1.
-func (ca *CA) Issue(t TB, hosts ...string) Certificate {
+// Issue signs a certificate for localhost and 127.0.0.1.
+func (ca *CA) Issue(t TB) Certificate {
 	t.Helper()
-	if len(hosts) == 0 {
-		hosts = []string{"localhost", "127.0.0.1"}
-	}
-	template := &x509.Certificate{
-		Subject:  pkix.Name{CommonName: hosts[0]},
+	return issue(t, &x509.Certificate{
+		Subject:  pkix.Name{CommonName: "localhost"},
+		DNSNames: []string{"localhost"}, IPAddresses: []net.IP{net.IPv4(127, 0, 0, 1)},
 		KeyUsage: x509.KeyUsageDigitalSignature, ExtKeyUsage: []x509.ExtKeyUsage{x509.ExtKeyUsageServerAuth},
-	}
-	for _, host := range hosts {
-		if ip := net.ParseIP(host); ip != nil {
-			template.IPAddresses = append(template.IPAddresses, ip)
-		} else {
-			template.DNSNames = append(template.DNSNames, host)
-		}
-	}
-	return issue(t, template, &ca.root)
+	}, &ca.root)
 }
 
 // Trusting returns a client that trusts this authority alone.
@@ -72,21 +62,21 @@ func (c Client) Trusting(t TB, ca *CA) Client {
 func issue(t TB, template *x509.Certificate, signer *tls.Certificate) Certificate {
 	t.Helper()
 	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
-	must(t, err)
+	Must(t, err)
 	if signer == nil {
 		signer = &tls.Certificate{Leaf: template, PrivateKey: key}
 	}
 	template.NotBefore, template.NotAfter = time.Now().Add(-time.Hour), time.Now().Add(24*time.Hour)
 	certDER, err := x509.CreateCertificate(rand.Reader, template, signer.Leaf, key.Public(), signer.PrivateKey)
-	must(t, err)
+	Must(t, err)
 	keyDER, err := x509.MarshalPKCS8PrivateKey(key)
-	must(t, err)
+	Must(t, err)
 
 	dir := t.TempDir()
 	c := Certificate{CertFile: filepath.Join(dir, "cert.pem"), KeyFile: filepath.Join(dir, "key.pem")}
-	must(t, os.WriteFile(c.CertFile, pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: certDER}), 0o600))
-	must(t, os.WriteFile(c.KeyFile, pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: keyDER}), 0o600))
+	Must(t, os.WriteFile(c.CertFile, pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: certDER}), 0o600))
+	Must(t, os.WriteFile(c.KeyFile, pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: keyDER}), 0o600))
 	c.TLS, err = tls.LoadX509KeyPair(c.CertFile, c.KeyFile)
-	must(t, err)
+	Must(t, err)
 	return c
 }

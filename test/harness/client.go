@@ -66,7 +66,7 @@ func (c Client) Probe(path string, status int) error {
 func (c Client) Do(t TB, method, path string, body any) Reply {
 	t.Helper()
 	reply, err := c.Try(context.Background(), method, path, body)
-	must(t, err)
+	Must(t, err)
 	return reply
 }
 

@@ -3,6 +3,7 @@ package harness
 import (
 	"bufio"
 	"context"
+	"errors"
 	"net/http"
 	"slices"
 	"strings"
@@ -16,7 +17,8 @@ type Event struct{ Name, Data string }
 type Stream struct {
 	mu     sync.Mutex
 	events []Event
-	ended  bool
+	// end is nil once the server has ended the stream properly.
+	end error
 }
 
 // Stream opens an event stream, and returns once the server has answered 200.
@@ -29,8 +31,8 @@ func (c Client) Stream(t TB, path string) *Stream {
 		reader.Wait()
 	})
 	response, err := c.WithHeader("Accept", "text/event-stream").open(ctx, http.MethodGet, path, nil)
-	must(t, err)
-	s := &Stream{}
+	Must(t, err)
+	s := &Stream{end: errors.New("the stream is open")}
 	reader.Go(func() {
 		defer response.Body.Close()
 		s.read(bufio.NewScanner(response.Body))
@@ -59,7 +61,7 @@ func (s *Stream) read(lines *bufio.Scanner) {
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.ended = true
+	s.end = lines.Err()
 }
 
 // Events returns the events so far.
@@ -69,9 +71,9 @@ func (s *Stream) Events() []Event {
 	return slices.Clip(s.events)
 }
 
-// Ended reports whether the stream has closed.
-func (s *Stream) Ended() bool {
+// Ended returns an error while the stream is open, and if it was cut off. It suits Eventually.
+func (s *Stream) Ended() error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return s.ended
+	return s.end
 }

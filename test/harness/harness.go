@@ -59,27 +59,21 @@ func Close() { shared.Close() }
 // Eventually calls check until it returns nil. After Patience it fails with the last error.
 func Eventually(t TB, what string, check func() error) {
 	t.Helper()
-	Within(t, Patience, what, check)
-}
-
-// Within is Eventually with a limit of the caller's choice.
-func Within(t TB, limit time.Duration, what string, check func() error) {
-	t.Helper()
-	deadline := time.Now().Add(limit)
+	deadline := time.Now().Add(Patience)
 	for pause := 5 * time.Millisecond; ; pause = min(2*pause, 200*time.Millisecond) {
 		err := check()
 		if err == nil {
 			return
 		}
 		if time.Now().After(deadline) {
-			t.Fatalf("waited %v for %s: %v", limit, what, err)
+			t.Fatalf("waited %v for %s: %v", Patience, what, err)
 		}
 		time.Sleep(pause)
 	}
 }
 
-// must ends the test if a step of its set-up failed.
-func must(t TB, err error) {
+// Must ends the test if a step of its set-up failed.
+func Must(t TB, err error) {
 	t.Helper()
 	if err != nil {
 		t.Fatalf("%v", err)

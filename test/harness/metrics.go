@@ -16,7 +16,7 @@ func (c Client) Metric(t TB, name string) float64 {
 			continue
 		}
 		value, err := strconv.ParseFloat(strings.TrimSpace(line[strings.LastIndex(line, " "):]), 64)
-		must(t, err)
+		Must(t, err)
 		sum, found = sum+value, true
 	}
 	if !found {

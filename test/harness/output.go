@@ -18,13 +18,13 @@ func (p *Process) Output() string { return p.Stdout() + p.Stderr() }
 
 func (p *Process) openLog(name string) *os.File {
 	file, err := os.OpenFile(filepath.Join(p.logs, name), os.O_CREATE|os.O_WRONLY|os.O_APPEND, 0o600)
-	must(p.t, err)
+	Must(p.t, err)
 	return file
 }
 
 func (p *Process) readLog(name string) string {
 	text, err := os.ReadFile(filepath.Join(p.logs, name))
-	must(p.t, err)
+	Must(p.t, err)
 	return string(text)
 }
 

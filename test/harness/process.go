@@ -87,7 +87,7 @@ func (p *Process) launch() {
 			_ = cmd.Wait() // Process.Wait reports the exit code.
 		}
 	}()
-	must(p.t, <-started)
+	Must(p.t, <-started)
 	p.cmd, p.exited = cmd, exited
 }
 

@@ -43,7 +43,7 @@ func StartReplicaSet(t TB, size int, flags ...string) *ReplicaSet {
 		"members":  members,
 		"settings": bson.M{"electionTimeoutMillis": 4000, "heartbeatIntervalMillis": 500},
 	}}})
-	must(t, err)
+	Must(t, err)
 	set.Primary()
 	return set
 }

@@ -62,8 +62,8 @@ func (s *Scope) Cleanup(f func()) {
 // TempDir makes a folder that Close removes.
 func (s *Scope) TempDir() string {
 	dir, err := os.MkdirTemp("", "mensajero-")
-	must(s, err)
-	s.Cleanup(func() { must(s, os.RemoveAll(dir)) })
+	Must(s, err)
+	s.Cleanup(func() { Must(s, os.RemoveAll(dir)) })
 	return dir
 }
 
@@ -103,6 +103,6 @@ type once[T any] struct {
 func (o *once[T]) get(t TB, create func(TB) T) T {
 	t.Helper()
 	o.once.Do(func() { o.err = shared.Do(func(t TB) { o.value = create(t) }) })
-	must(t, o.err)
+	Must(t, o.err)
 	return o.value
 }

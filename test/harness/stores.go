@@ -7,8 +7,6 @@ import (
 
 // Store is an empty store for one test.
 type Store struct {
-	// Name is "sqlite" or "mongodb".
-	Name string
 	// DataDir holds the local inbox, and the SQLite store.
 	DataDir string
 	// MongoURI is empty for SQLite.
@@ -16,12 +14,10 @@ type Store struct {
 }
 
 // SQLite returns a new SQLite store.
-func SQLite(t TB) Store { return Store{Name: "sqlite", DataDir: t.TempDir()} }
+func SQLite(t TB) Store { return Store{DataDir: t.TempDir()} }
 
 // MongoDB returns the store at a URI, such as MongoURI's.
-func MongoDB(t TB, uri string) Store {
-	return Store{Name: "mongodb", DataDir: t.TempDir(), MongoURI: uri}
-}
+func MongoDB(t TB, uri string) Store { return Store{DataDir: t.TempDir(), MongoURI: uri} }
 
 // Flags returns the server's flags for this store, followed by more.
 func (s Store) Flags(more ...string) []string {
@@ -32,9 +28,16 @@ func (s Store) Flags(more ...string) []string {
 	return slices.Concat(flags, more)
 }
 
-// EachStore runs a test on SQLite and on MongoDB, as subtests, which may call t.Parallel.
+// EachStore runs a test on SQLite and on MongoDB, as subtests beside other tests.
 func EachStore(t *testing.T, test func(*testing.T, Store)) {
 	t.Helper()
-	t.Run("sqlite", func(t *testing.T) { test(t, SQLite(t)) })
-	t.Run("mongodb", func(t *testing.T) { test(t, MongoDB(t, MongoURI(t))) })
+	t.Parallel()
+	t.Run("sqlite", func(t *testing.T) {
+		t.Parallel()
+		test(t, SQLite(t))
+	})
+	t.Run("mongodb", func(t *testing.T) {
+		t.Parallel()
+		test(t, MongoDB(t, MongoURI(t)))
+	})
 }

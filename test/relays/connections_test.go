@@ -77,10 +77,12 @@ func TestARelayThatAllowsTwoConnectionsGetsAllMailOverThem(t *testing.T) {
 			options.Delay = 10 * time.Millisecond
 			relay := relaytest.Start(t, options)
 			server := serve(t, relay.URL())
+			sentAtOnce(t, server, relay, server.Send(t, draft(ana)).ID) // One connection is up before any is refused.
 			sentAtOnce(t, server, relay, sendAll(t, server, 100, ana)...)
 			if relay.Dials() <= 2 {
 				t.Errorf("only %d dials, so none was refused", relay.Dials())
 			}
+			server.Stop()
 			if log := server.Output(); strings.Contains(log, "relay is down") {
 				t.Errorf("the relay was taken for down:\n%s", log)
 			}

@@ -63,9 +63,7 @@ func expectRich(t *testing.T, data []byte) {
 }
 
 func TestRawIsWhatTheRelayGot(t *testing.T) {
-	t.Parallel()
 	harness.EachStore(t, func(t *testing.T, store harness.Store) {
-		t.Parallel()
 		// The retry renders what the store kept.
 		relay := relaytest.Start(t, relaytest.Options{Script: relaytest.Refuse(cy, "450 later").Times(1)})
 		server := serve(t, relay.URL(), store.Flags()...)

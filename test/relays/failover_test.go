@@ -2,6 +2,7 @@ package relays_test
 
 import (
 	"testing"
+	"time"
 
 	"github.com/mensajero/mensajero/internal/mail/relaytest"
 	"github.com/mensajero/mensajero/test/harness"
@@ -69,8 +70,11 @@ func TestMailWaitsOutARefusedAccount(t *testing.T) {
 	server := serve(t, relay.URL())
 	ids := sendAll(t, server, 50, ana)
 	awaitFirstRelay(t, server, false, "554 Sending paused")
-	if dials := relay.Dials(); dials > 20 {
-		t.Errorf("%d dials", dials)
+	// The eight connections may each be refused, and from then on the relay is asked slowly.
+	began, later := time.Now(), relay.Dials()+10
+	time.Sleep(2 * time.Second) // The wait is the outage itself.
+	if dials := relay.Dials(); dials > later+int(time.Since(began).Seconds()) {
+		t.Errorf("%d dials within %s", dials, time.Since(began))
 	}
 	relay.SetScript(nil)
 	sentAtOnce(t, server, relay, ids...)

@@ -11,14 +11,20 @@ import (
 
 const password = "hush-hush"
 
-func keepsSecret(t *testing.T, server *harness.Server, secret string) {
+// keepsSecrets stops the server, so that its log is whole.
+func keepsSecrets(t *testing.T, server *harness.Server, secrets ...string) {
 	t.Helper()
-	if log := server.Output(); strings.Contains(log, secret) {
-		t.Errorf("%q is in the log:\n%s", secret, log)
-	}
+	shown := map[string]string{}
 	for _, path := range []string{"/v1/monitor", "/v1/monitor/notification", "/v1/monitor/supervision", "/v1/messages", "/metrics"} {
-		if body := string(server.Get(t, path).Want(t, http.StatusOK).Body); strings.Contains(body, secret) {
-			t.Errorf("%q is in %s:\n%s", secret, path, body)
+		shown[path] = string(server.Get(t, path).Want(t, http.StatusOK).Body)
+	}
+	server.Stop()
+	shown["the log"] = server.Output()
+	for where, text := range shown {
+		for _, secret := range secrets {
+			if strings.Contains(text, secret) {
+				t.Errorf("%q is in %s:\n%s", secret, where, text)
+			}
 		}
 	}
 }
@@ -44,7 +50,7 @@ func TestARelayThatCannotBeUsedSafelyShowsWhyAndGetsNoMail(t *testing.T) {
 			if m := server.AwaitStatus(t, id, "queued"); m.Attempts != 0 || relay.Count() != 0 {
 				t.Errorf("the relay has %d messages: %+v", relay.Count(), m)
 			}
-			keepsSecret(t, server, password)
+			keepsSecrets(t, server, password)
 		})
 	}
 }
@@ -71,7 +77,5 @@ func TestARevokedTokenIsReplacedAtNoCost(t *testing.T) {
 	if tokens.Issued() != 2 {
 		t.Errorf("%d tokens were issued", tokens.Issued())
 	}
-	for _, secret := range []string{relaytest.ClientSecret, "access-1", "refresh-"} {
-		keepsSecret(t, server, secret)
-	}
+	keepsSecrets(t, server, relaytest.ClientSecret, "access-1", "refresh-")
 }

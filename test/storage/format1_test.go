@@ -18,7 +18,6 @@ import (
 // stand for users' data: never make them again to please this test.
 func TestFormat1IsOpenedAndFinished(t *testing.T) {
 	harness.EachStore(t, func(t *testing.T, store harness.Store) {
-		t.Parallel()
 		const century = "876000h"
 		restore(t, store, "testdata/format1")
 		relay := relaytest.Start(t, relaytest.Options{})
@@ -87,7 +86,7 @@ func wantMail(t *testing.T, mails []relaytest.Mail) {
 	got := map[string][]string{}
 	for _, mail := range mails {
 		parsed, err := enmime.ReadEnvelope(bytes.NewReader(mail.Data))
-		must(t, err)
+		harness.Must(t, err)
 		was := parsed.GetHeader("Subject")
 		got[was] = append(got[was], mail.To...)
 		if was == "queued" && (len(parsed.Attachments) != 1 || string(parsed.Attachments[0].Content) != strings.Repeat("0123456789\n", 3000)) {

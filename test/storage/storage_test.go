@@ -16,13 +16,6 @@ import (
 
 func TestMain(m *testing.M) { harness.Main(m) }
 
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
 // restore fills an empty store from a folder of fixtures.
 func restore(t *testing.T, store harness.Store, fixtures string) {
 	t.Helper()
@@ -31,28 +24,28 @@ func restore(t *testing.T, store harness.Store, fixtures string) {
 		return
 	}
 	file, err := os.ReadFile(filepath.Join(fixtures, "mensajero.db"))
-	must(t, err)
-	must(t, os.MkdirAll(store.DataDir, 0o700))
-	must(t, os.WriteFile(filepath.Join(store.DataDir, "mensajero.db"), file, 0o600))
+	harness.Must(t, err)
+	harness.Must(t, os.MkdirAll(store.DataDir, 0o700))
+	harness.Must(t, os.WriteFile(filepath.Join(store.DataDir, "mensajero.db"), file, 0o600))
 }
 
 // restoreMongoDB loads a dump in Extended JSON, which lists each collection's indexes and documents.
 func restoreMongoDB(t *testing.T, uri, path string) {
 	t.Helper()
 	file, err := os.ReadFile(path)
-	must(t, err)
+	harness.Must(t, err)
 	var dump map[string]struct{ Indexes, Documents []bson.D }
-	must(t, bson.UnmarshalExtJSON(file, true, &dump))
+	harness.Must(t, bson.UnmarshalExtJSON(file, true, &dump))
 
 	parsed, err := connstring.Parse(uri)
-	must(t, err)
+	harness.Must(t, err)
 	client, err := mongo.Connect(options.Client().ApplyURI(uri))
-	must(t, err)
-	defer func() { must(t, client.Disconnect(t.Context())) }()
+	harness.Must(t, err)
+	defer func() { harness.Must(t, client.Disconnect(t.Context())) }()
 	db := client.Database(parsed.Database)
 	for name, collection := range dump {
-		must(t, db.RunCommand(t.Context(), bson.D{{Key: "createIndexes", Value: name}, {Key: "indexes", Value: collection.Indexes}}).Err())
+		harness.Must(t, db.RunCommand(t.Context(), bson.D{{Key: "createIndexes", Value: name}, {Key: "indexes", Value: collection.Indexes}}).Err())
 		_, err := db.Collection(name).InsertMany(t.Context(), collection.Documents)
-		must(t, err)
+		harness.Must(t, err)
 	}
 }

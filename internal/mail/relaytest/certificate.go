@@ -14,9 +14,9 @@ import (
 	"time"
 )
 
-// Certificate makes a self-signed certificate for 127.0.0.1 and localhost, and its key, both in PEM.
+// selfSigned makes a self-signed certificate for 127.0.0.1 and localhost, and its key, both in PEM.
 // The certificate serves as its own CA file.
-func Certificate(notAfter time.Time) (certificate, key []byte, err error) {
+func selfSigned(notAfter time.Time) (certificate, key []byte, err error) {
 	private, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
 	if err != nil {
 		return nil, nil, err
@@ -50,7 +50,7 @@ func newTLS(expired bool) (config *tls.Config, caFile string, err error) {
 	if expired {
 		notAfter = time.Now().AddDate(0, 0, -1)
 	}
-	certificate, key, err := Certificate(notAfter)
+	certificate, key, err := selfSigned(notAfter)
 	if err != nil {
 		return nil, "", err
 	}

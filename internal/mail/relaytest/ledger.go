@@ -22,10 +22,9 @@ type Mail struct {
 	// Data is the content with its dot-stuffing undone.
 	Data []byte
 	At   time.Time
-	// Connection is the number of the connection that brought it; TLS and Mechanism describe that connection.
-	Connection int
-	TLS        bool
-	Mechanism  string
+	// TLS and Mechanism describe the connection that brought it.
+	TLS       bool
+	Mechanism string
 }
 
 // ledger records what a relay has received.
@@ -88,8 +87,8 @@ func (l *ledger) Counts() map[string]int {
 	return maps.Clone(l.copies)
 }
 
-// Await returns once n messages have been received in all, or with an error when ctx ends.
-func (l *ledger) Await(ctx context.Context, n int) error {
+// await returns once n messages have been received in all, or with an error when ctx ends.
+func (l *ledger) await(ctx context.Context, n int) error {
 	for {
 		l.mu.Lock()
 		if l.changed == nil {
@@ -113,7 +112,7 @@ func (l *ledger) Wait(t testing.TB, n int) []Mail {
 	t.Helper()
 	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
 	defer cancel()
-	if err := l.Await(ctx, n); err != nil {
+	if err := l.await(ctx, n); err != nil {
 		t.Fatal(err)
 	}
 	return l.Mail()

@@ -27,10 +27,9 @@ type Relay struct {
 	tls     *tls.Config
 	caFile  string
 	script  atomic.Pointer[Script]
-	// gate is non-nil while the relay hangs, and is closed to let it go on.
-	gate atomic.Pointer[chan struct{}]
+	hung    atomic.Bool
 
-	dials, open, peak, roundTrips atomic.Int64
+	dials, open atomic.Int64
 
 	lifecycle sync.Mutex
 	stop      func() // nil while stopped
@@ -103,28 +102,12 @@ func (r *Relay) Dials() int { return int(r.dials.Load()) }
 // Connections is how many clients are being served now.
 func (r *Relay) Connections() int { return int(r.open.Load()) }
 
-// PeakConnections is the most clients that were ever served at once.
-func (r *Relay) PeakConnections() int { return int(r.peak.Load()) }
-
-// RoundTrips is how often the relay has sent replies and then waited for a client.
-func (r *Relay) RoundTrips() int { return int(r.roundTrips.Load()) }
-
 // SetScript replaces the script; nil removes it.
 func (r *Relay) SetScript(script Script) { r.script.Store(&script) }
 
-// Hang makes every connection, old or new, go silent at its next command until Resume. The end of
+// Hang makes every connection, old or new, go silent at its next command. The end of
 // data is still answered, so a hang alone leaves no mail in doubt.
-func (r *Relay) Hang() {
-	gate := make(chan struct{})
-	r.gate.CompareAndSwap(nil, &gate)
-}
-
-// Resume ends a Hang.
-func (r *Relay) Resume() {
-	if gate := r.gate.Swap(nil); gate != nil {
-		close(*gate)
-	}
-}
+func (r *Relay) Hang() { r.hung.Store(true) }
 
 // Stop closes the port and every connection. Mail that was recorded gets its 250 first.
 func (r *Relay) Stop() {
@@ -198,9 +181,6 @@ func (r *Relay) admit() bool {
 	if limit := r.options.MaxConnections; limit > 0 && open > int64(limit) {
 		r.open.Add(-1)
 		return false
-	}
-	for peak := r.peak.Load(); open > peak && !r.peak.CompareAndSwap(peak, open); {
-		peak = r.peak.Load()
 	}
 	return true
 }

@@ -69,7 +69,6 @@ func (s *session) flush() {
 		return
 	}
 	time.Sleep(s.relay.options.Delay)
-	s.relay.roundTrips.Add(1)
 	_, _ = s.conn.Write(s.out) // a dead connection shows at the next read
 	s.out = s.out[:0]
 }
@@ -80,7 +79,7 @@ func (s *session) readLine() (string, bool) {
 }
 
 func (s *session) run() {
-	for command := (Command{Verb: Greeting}); s.passGate() && s.step(command); {
+	for command := (Command{Verb: Greeting}); !s.hangs() && s.step(command); {
 		line, ok := s.readLine()
 		if !ok {
 			return
@@ -93,6 +92,16 @@ func (s *session) run() {
 	}
 }
 
+// hangs reports whether the relay hangs, and if so returns only once it has stopped.
+func (s *session) hangs() bool {
+	if !s.relay.hung.Load() {
+		return false
+	}
+	s.flush()
+	<-s.stopped
+	return true
+}
+
 // splitPath splits a MAIL or RCPT line into its address and its parameters.
 func splitPath(line string) (address, parameters string) {
 	start, end := strings.IndexByte(line, '<'), strings.LastIndexByte(line, '>')
@@ -100,21 +109,6 @@ func splitPath(line string) (address, parameters string) {
 		return "", ""
 	}
 	return line[start+1 : end], strings.TrimSpace(line[end+1:])
-}
-
-// passGate waits while the relay hangs, and reports whether it is still running.
-func (s *session) passGate() bool {
-	gate := s.relay.gate.Load()
-	if gate == nil {
-		return true
-	}
-	s.flush()
-	select {
-	case <-*gate:
-		return true
-	case <-s.stopped:
-		return false
-	}
 }
 
 // step answers one command and reports whether the session goes on.
@@ -236,7 +230,7 @@ func (s *session) apply(c Command) bool {
 		s.encrypt()
 	case "MAIL":
 		_, parameters := splitPath(c.Line)
-		s.mail = &Mail{From: c.Arg, Parameters: parameters, Connection: s.number, TLS: s.encrypted, Mechanism: s.mechanism}
+		s.mail = &Mail{From: c.Arg, Parameters: parameters, TLS: s.encrypted, Mechanism: s.mechanism}
 	case "RCPT":
 		if s.mail != nil {
 			s.mail.To = append(s.mail.To, c.Arg)

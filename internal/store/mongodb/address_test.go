@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/mensajero/mensajero/internal/store/storetest"
+	"github.com/mensajero/mensajero/test/harness"
 )
 
 func TestTheURINamesTheDatabase(t *testing.T) {
@@ -16,7 +17,7 @@ func TestTheURINamesTheDatabase(t *testing.T) {
 		"mongodb+srv://u:p@db.example.com/mail?srvMaxHosts=2":     "mail", // and no look-up
 	} {
 		got, err := parseAddress(uri)
-		must(t, err)
+		harness.Must(t, err)
 		storetest.WantEqual(t, "the database of "+uri, got.database, want)
 	}
 }

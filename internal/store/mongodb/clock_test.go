@@ -8,6 +8,7 @@ import (
 	"github.com/mensajero/mensajero/internal/message"
 	"github.com/mensajero/mensajero/internal/store"
 	"github.com/mensajero/mensajero/internal/store/storetest"
+	"github.com/mensajero/mensajero/test/harness"
 )
 
 func TestTheClockDistrustsSlowAnswers(t *testing.T) {
@@ -36,7 +37,7 @@ func testLeaseClock(t *testing.T, f fixture) {
 	wantOrphans := func(when string, want int) {
 		t.Helper()
 		found, err := f.Store.Orphans(t.Context(), 10)
-		must(t, err)
+		harness.Must(t, err)
 		storetest.WantEqual(t, "orphans "+when, len(found), want)
 	}
 	f.Insert(storetest.Sample(message.Sending))
@@ -47,6 +48,6 @@ func testLeaseClock(t *testing.T, f fixture) {
 
 	f.db.clock.roundTrip = time.Hour // any new reading is better, even on a loaded machine
 	_, err := f.Store.Heartbeat(t.Context(), store.Node{Name: "a"})
-	must(t, err)
+	harness.Must(t, err)
 	wantOrphans("once a heartbeat has read the clock again", 0)
 }

@@ -18,12 +18,12 @@ import (
 // If this fails, stores already written can no longer be read: the change needs a new format.
 func TestDocumentsAreInFormat1(t *testing.T) {
 	written, err := bson.MarshalExtJSON(storedMessage(new(storetest.Complete()), time.Time{}), false, false)
-	must(t, err)
+	harness.Must(t, err)
 	golden, err := os.ReadFile("testdata/complete.json")
-	must(t, err)
+	harness.Must(t, err)
 	var got, want map[string]any
-	must(t, json.Unmarshal(written, &got))
-	must(t, json.Unmarshal(golden, &want))
+	harness.Must(t, json.Unmarshal(written, &got))
+	harness.Must(t, json.Unmarshal(golden, &want))
 	storetest.WantEqual(t, "the document", got, want)
 }
 
@@ -98,7 +98,7 @@ func testTogether(t *testing.T, f fixture) {
 	changes := convert(held, func(in store.Insert) change {
 		update := storetest.Sent(in.Record)
 		set, err := marshalChange(&update)
-		must(t, err)
+		harness.Must(t, err)
 		return change{Update: &update, set: set}
 	})
 	storetest.WantEqual(t, "all applied", f.db.updateTogether(t.Context(), changes), true)
@@ -113,7 +113,7 @@ func testLanes(t *testing.T, f fixture) {
 	f.Insert(backlog...)
 	for lane, first := range []int{0, 2, 4, 2, 4, 4, 2, 2} {
 		heads, err := f.db.inLane(t.Context(), due(message.Normal, time.Now(), 2), lane)
-		must(t, err)
+		harness.Must(t, err)
 		storetest.WantEqual(t, "a lane's messages", convert(heads, func(h head) string { return h.ID }), []string{backlog[first].ID, backlog[first+1].ID})
 	}
 
@@ -127,7 +127,7 @@ func testLanes(t *testing.T, f fixture) {
 	won := f.Claim(1)
 	storetest.WantEqual(t, "lanes used after a win", lanesUsed(), 1)
 	_, err := f.db.take(t.Context(), storetest.Due(1), []string{won[0].ID})
-	must(t, err)
+	harness.Must(t, err)
 	storetest.WantEqual(t, "lanes used after a loss", lanesUsed(), lanes)
 	f.db.raceLostAt.Store(new(time.Now().Add(-spreadFor)))
 	storetest.WantEqual(t, "lanes used later", lanesUsed(), 1)
@@ -138,7 +138,7 @@ func testDamage(t *testing.T, f fixture) {
 	f.Insert(mistyped, hollow, whole)
 	f.set(mistyped.ID, bson.M{"subject": 7})
 	_, err := f.db.chunks.DeleteOne(t.Context(), bson.M{})
-	must(t, err)
+	harness.Must(t, err)
 
 	if claimed := f.Claim(2); len(claimed) != 1 || claimed[0].ID != whole.ID {
 		t.Errorf("claimed %d messages, want only the whole one", len(claimed))
@@ -173,7 +173,7 @@ func testDerivedCount(t *testing.T, f fixture) {
 		f.Insert(storetest.Samples(step.status, step.n)...)
 		want[step.status] += int64(step.n)
 		got, err := f.db.counts(t.Context(), 6, 5)
-		must(t, err)
+		harness.Must(t, err)
 		storetest.WantEqual(t, "the counts", got, want)
 	}
 }

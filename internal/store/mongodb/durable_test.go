@@ -21,7 +21,7 @@ var withFailPoints = []string{"--setParameter", "enableTestCommands=1"}
 func failPoint(t *testing.T, on *harness.Mongod, name string, mode any, data bson.M) {
 	t.Helper()
 	_, err := on.Admin(bson.D{{Key: "configureFailPoint", Value: name}, {Key: "mode", Value: mode}, {Key: "data", Value: data}})
-	must(t, err)
+	harness.Must(t, err)
 }
 
 // wantDurableVerdicts checks that while a fail point keeps writes from becoming durable, the store
@@ -32,18 +32,20 @@ func wantDurableVerdicts(t *testing.T, f fixture, setFailPoint func(mode string)
 	f.Insert(held)
 	sent, rival := storetest.Sent(held.Record), storetest.Sent(held.Record)
 	winners := store.Batch{Inserts: []store.Insert{first}, Updates: []store.Update{sent}}
-	commit := func(batch store.Batch) error {
-		ctx, cancel := context.WithTimeout(t.Context(), 300*time.Millisecond)
+	commitWithin := func(limit time.Duration, batch store.Batch) error {
+		ctx, cancel := context.WithTimeout(t.Context(), limit)
 		defer cancel()
 		_, err := f.Store.Commit(ctx, batch)
 		return err
 	}
+	commit := func(batch store.Batch) error { return commitWithin(300*time.Millisecond, batch) }
 
 	setFailPoint("alwaysOn")
 	resume := sync.OnceFunc(func() { setFailPoint("off") })
 	defer resume()
 	harness.Eventually(t, "the fail point to take hold", func() error {
-		if commit(store.Batch{Inserts: storetest.Samples(message.Sent, 1)}) == nil {
+		// The limit is long, so that a busy machine does not pass for the fail point.
+		if commitWithin(3*time.Second, store.Batch{Inserts: storetest.Samples(message.Sent, 1)}) == nil {
 			return errors.New("an insert was acknowledged")
 		}
 		return nil

@@ -84,7 +84,7 @@ func TestAnOutageIsWaitedOut(t *testing.T) {
 
 	mongod.Freeze()
 	wantAllToTimeOut(t, f.Store)
-	must(t, latecomer.Close(t.Context()))
+	harness.Must(t, latecomer.Close(t.Context()))
 	mongod.Thaw()
 	awaitHealth(t, f.Store)
 	f.Insert(storetest.Sample(message.Queued))
@@ -100,7 +100,7 @@ func TestANewerFormatIsRefused(t *testing.T) {
 	uri := harness.MongoURI(t)
 	f := prepared(t, uri)
 	_, err := f.db.settings.UpdateOne(t.Context(), theSettings, bson.M{"$set": bson.M{"format": 2}})
-	must(t, err)
+	harness.Must(t, err)
 
 	// A running node hears at its next heartbeat; a new one at its first call.
 	_, runningErr := f.Store.Heartbeat(t.Context(), store.Node{Name: "a"})
@@ -119,7 +119,7 @@ func TestANewerFormatIsRefused(t *testing.T) {
 
 	// A database that is dropped under a running node is prepared again.
 	for range 2 { // once while it refuses the format, and once while it works
-		must(t, f.db.messages.Database().Drop(t.Context()))
+		harness.Must(t, f.db.messages.Database().Drop(t.Context()))
 		awaitHealth(t, f.Store)
 	}
 	f.Insert(storetest.Sample(message.Queued))
@@ -148,10 +148,10 @@ func TestAccessControl(t *testing.T) {
 	t.Parallel()
 	mongod := harness.StartMongod(t, "--auth")
 	_, err := mongod.Admin(bson.D{{Key: "createUser", Value: "root"}, {Key: "pwd", Value: "hunter2"}, {Key: "roles", Value: bson.A{"root"}}})
-	must(t, err)
+	harness.Must(t, err)
 	as := func(credentials string) *Store { return open(t, "mongodb://"+credentials+mongod.Address+"/mail") }
 	root, err := open(t, "mongodb://root:hunter2@"+mongod.Address+"/mail?authSource=admin").connect(t.Context())
-	must(t, err)
+	harness.Must(t, err)
 	admin := fixture{Tester: storetest.Tester{T: t}, db: root}
 	admin.command(bson.D{{Key: "createRole", Value: "least"}, {Key: "roles", Value: bson.A{}}, {Key: "privileges", Value: []bson.M{{
 		"resource": bson.M{"db": "mail", "collection": ""},
@@ -179,7 +179,7 @@ func TestAccessControl(t *testing.T) {
 		}
 	}
 	made, err := root.messages.Database().ListCollectionNames(t.Context(), bson.M{})
-	must(t, err)
+	harness.Must(t, err)
 	storetest.WantEqual(t, "collections made by Check", len(made), 0)
 	for name, call := range storetest.Calls(least) {
 		if err := call(t.Context()); err != nil && !errors.Is(err, store.ErrNotFound) {

@@ -24,8 +24,8 @@ type fixture struct {
 func open(t testing.TB, uri string) *Store {
 	t.Helper()
 	s, err := Open(uri)
-	must(t, err)
-	t.Cleanup(func() { must(t, s.Close(context.Background())) })
+	harness.Must(t, err)
+	t.Cleanup(func() { harness.Must(t, s.Close(context.Background())) })
 	return s
 }
 
@@ -33,15 +33,8 @@ func prepared(t testing.TB, uri string) fixture {
 	t.Helper()
 	s := open(t, uri)
 	db, err := s.prepare(t.Context())
-	must(t, err)
+	harness.Must(t, err)
 	return fixture{Tester: storetest.Tester{T: t, Store: s}, db: db}
-}
-
-func must(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
 }
 
 // reusing empties one database for each test, which is much quicker than making its indexes anew.
@@ -50,7 +43,7 @@ func reusing(t testing.TB, uri string) storetest.Backend {
 	return storetest.Backend{Empty: func(t testing.TB) func() (store.Store, error) {
 		for _, collection := range []*mongo.Collection{db.messages, db.chunks, db.checks, db.nodes, db.settings} {
 			_, err := collection.DeleteMany(t.Context(), bson.M{})
-			must(t, err)
+			harness.Must(t, err)
 		}
 		return func() (store.Store, error) { return Open(uri) }
 	}}

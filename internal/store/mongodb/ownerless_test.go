@@ -9,6 +9,7 @@ import (
 	"github.com/mensajero/mensajero/internal/message"
 	"github.com/mensajero/mensajero/internal/store"
 	"github.com/mensajero/mensajero/internal/store/storetest"
+	"github.com/mensajero/mensajero/test/harness"
 )
 
 // wantContents checks how many large contents have chunks.
@@ -29,7 +30,7 @@ func testOwnerless(t *testing.T, f fixture) {
 	dead, retried := storetest.Large(message.Queued, 100_000), storetest.Large(message.Queued, 100_001)
 	for _, in := range []*store.Insert{&dead, &retried} {
 		check := newCheck(in.ID, bson.NewObjectID(), f.db.clock.now())
-		must(t, f.db.writeLarge(t.Context(), []*newcomer{{Insert: in, check: check}}))
+		harness.Must(t, f.db.writeLarge(t.Context(), []*newcomer{{Insert: in, check: check}}))
 	}
 	f.Insert(retried)
 

@@ -11,6 +11,7 @@ import (
 	"github.com/mensajero/mensajero/internal/message"
 	"github.com/mensajero/mensajero/internal/store"
 	"github.com/mensajero/mensajero/internal/store/storetest"
+	"github.com/mensajero/mensajero/test/harness"
 )
 
 func testPlans(t *testing.T, f fixture) {
@@ -55,7 +56,7 @@ func testPlans(t *testing.T, f fixture) {
 	// Only waiting messages are in the indexes that are for them.
 	for _, index := range []string{byDue, byAge, byExpiry} {
 		entries, err := search{index: index, filter: bson.M{}, limit: len(all)}.heads(t.Context(), f.db.messages)
-		must(t, err)
+		harness.Must(t, err)
 		storetest.WantEqual(t, "entries in "+index, len(entries), 150)
 	}
 }
@@ -65,8 +66,8 @@ func testSearchDeadline(t *testing.T, f fixture) {
 	ctx, cancel := context.WithTimeout(t.Context(), time.Hour)
 	defer cancel()
 	_, err := f.Store.List(ctx, store.Query{Filter: store.Filter{Address: "nobody@example.org"}, Limit: 1})
-	must(t, err)
+	harness.Must(t, err)
 	f.command(bson.D{{Key: "profile", Value: 0}})
 	bounded := bson.M{"command.filter.addresses": exists, "command.maxTimeMS": exists}
-	must(t, f.db.messages.Database().Collection("system.profile").FindOne(t.Context(), bounded).Err())
+	harness.Must(t, f.db.messages.Database().Collection("system.profile").FindOne(t.Context(), bounded).Err())
 }

@@ -58,7 +58,7 @@ func testLostHistory(t *testing.T, f fixture, set *harness.ReplicaSet) {
 	listener.AwaitRecovery()
 	listener.Want(sendOne(f))
 
-	must(t, f.db.messages.Drop(t.Context()))
+	harness.Must(t, f.db.messages.Drop(t.Context()))
 	listener.AwaitRecovery()
 	listener.Want(sendOne(f))
 }
