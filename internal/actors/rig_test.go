@@ -142,7 +142,8 @@ func (r *rig) awaitFailure(prefix string, want supervision.Directive) {
 	r.t.Helper()
 	var find func(supervision.Status) bool
 	find = func(s supervision.Status) bool {
-		found := strings.HasPrefix(s.Path, prefix) && !s.LastFailureAt.Before(r.tapped) && s.LastDirective == want && s.State == supervision.Running
+		found := strings.HasPrefix(s.Path, prefix) && s.LastFailure != "" && !s.LastFailureAt.Before(r.tapped) &&
+			s.LastDirective == want && s.State == supervision.Running
 		for _, child := range s.Children {
 			found = found || find(child)
 		}

@@ -99,6 +99,7 @@ func (g *gate) guardBrowser(r *http.Request, level access) error {
 // namesThisMachine also takes the names under localhost, which browsers never look up, and no name at
 // all, which only HTTP/1.0 allows and no browser sends.
 func namesThisMachine(hostAndPort string) bool {
-	host := strings.TrimSuffix(strings.ToLower((&url.URL{Host: hostAndPort}).Hostname()), ".")
-	return loopback.Is(host) || strings.HasSuffix(host, ".localhost") || hostAndPort == ""
+	host := (&url.URL{Host: hostAndPort}).Hostname()
+	name := strings.TrimSuffix(strings.ToLower(host), ".")
+	return loopback.Is(host) || name == "localhost" || strings.HasSuffix(name, ".localhost") || hostAndPort == ""
 }

@@ -102,7 +102,7 @@ func TestWithoutKeysEveryRouteIsGuardedFromBrowsers(t *testing.T) {
 		refused := func(server *api.Server, headers ...string) bool {
 			return call(server, route+"?x", headers...).Code == http.StatusForbidden
 		}
-		for _, host := range []string{"rebound.example.com:8080", "localhost.example.com", "127.0.0.1.example.com", "0.0.0.0:8080"} {
+		for _, host := range []string{"rebound.example.com:8080", "localhost.example.com", "127.0.0.1.example.com", "127.0.0.1.:8080", "0.0.0.0:8080"} {
 			if refused(local, "Host", host) == slices.Contains(probes, path) || refused(behindGateway, "Host", host) {
 				t.Errorf("%s treats the host %s wrongly", route, host)
 			}

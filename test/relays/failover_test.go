@@ -70,6 +70,9 @@ func TestMailWaitsOutARefusedAccount(t *testing.T) {
 	server := serve(t, relay.URL())
 	ids := sendAll(t, server, 50, ana)
 	awaitFirstRelay(t, server, false, "554 Sending paused")
+	if dials := relay.Dials(); dials > 20 {
+		t.Errorf("%d dials", dials)
+	}
 	// The eight connections may each be refused, and from then on the relay is asked slowly.
 	began, later := time.Now(), relay.Dials()+10
 	time.Sleep(2 * time.Second) // The wait is the outage itself.
