@@ -175,16 +175,18 @@ func (o *outbox) answer(s *seat, j *job, results []message.Result, crashed bool,
 func (o *outbox) setPaused(pause bool) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	was := o.sending
-	if o.sending = resumed; pause {
-		o.sending = paused
+	told := resumed
+	if pause {
+		told = paused
 	}
-	if pause != (was == paused) {
+	if told == o.sending {
+		return
+	}
+	if told == paused || o.sending == paused {
 		o.log.Warn("sending was paused or resumed", "paused", pause)
 	}
-	if o.sending != was {
-		o.reconsider()
-	}
+	o.sending = told
+	o.reconsider()
 }
 
 // close gives back every waiting job, and any that is put from now on.

@@ -4,10 +4,8 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"net"
 	"net/http"
 	"slices"
-	"strings"
 	"testing"
 
 	"github.com/mensajero/mensajero/internal/mail/relaytest"
@@ -52,12 +50,7 @@ func TestAThousandSubscribersOfWhichSomeNeverRead(t *testing.T) {
 	const readers, deaf, messages = 900, 100, 20
 	s := start(t)
 	for range deaf {
-		conn, err := net.Dial("tcp", strings.TrimPrefix(s.URL, "http://"))
-		if err != nil {
-			t.Fatal(err)
-		}
-		defer conn.Close()
-		fmt.Fprintf(conn, "GET /v1/events HTTP/1.1\r\nHost: localhost\r\nAuthorization: Bearer %s\r\n\r\n", shopSecret)
+		s.Dial(t, "GET /v1/events HTTP/1.1\r\nHost: localhost\r\nAuthorization: Bearer "+shopSecret+"\r\n\r\n")
 	}
 	streams, client := make([]*harness.Stream, readers), harness.NewClient(t, s.URL).WithKey(shopSecret)
 	for i := range streams {

@@ -2,8 +2,6 @@ package deploy
 
 import (
 	"debug/elf"
-	"os"
-	"os/exec"
 	"path/filepath"
 	"runtime"
 	"slices"
@@ -54,13 +52,8 @@ func TestTheDockerfileBuildsAProgramThatNeedsNothingElse(t *testing.T) {
 	if build < 0 {
 		t.Fatal("the Dockerfile has no go build")
 	}
-	// With a cold cache this takes longer than the harness waits for a program.
 	out := t.TempDir()
-	cmd := exec.CommandContext(t.Context(), "sh", "-c", strings.ReplaceAll(steps[build], "/out/", `"$OUT"/`))
-	cmd.Dir, cmd.Env = buildContext(t), append(os.Environ(), "VERSION=v9.8.7", "OUT="+out)
-	if output, err := cmd.CombinedOutput(); err != nil {
-		t.Fatalf("%s: %v\n%s", steps[build], err, output)
-	}
+	compile(t, buildContext(t), []string{"VERSION=v9.8.7", "OUT=" + out}, "sh", "-c", strings.ReplaceAll(steps[build], "/out/", `"$OUT"/`))
 
 	program := filepath.Join(out, "mensajero")
 	if version := succeed(t, program, "version").Stdout; !strings.Contains(version, "v9.8.7") {

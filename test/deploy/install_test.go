@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"net/http"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"runtime"
 	"strings"
@@ -25,12 +24,7 @@ func makeInCopy(t *testing.T, args ...string) string {
 	for _, folder := range []string{"cmd", "internal", "scripts", "docs", "deploy"} {
 		copyShipped(t, folder, filepath.Join(dir, folder))
 	}
-	// With a cold cache this takes longer than the harness waits for a program.
-	cmd := exec.CommandContext(t.Context(), harness.Program(t, "make"), args...)
-	cmd.Dir, cmd.Env = dir, append(os.Environ(), "MAKEFLAGS=")
-	if output, err := cmd.CombinedOutput(); err != nil {
-		t.Fatalf("make %v: %v\n%s", args, err, output)
-	}
+	compile(t, dir, []string{"MAKEFLAGS="}, "make", args...)
 	return dir
 }
 

@@ -80,13 +80,13 @@ func TestClientsThatTrickleOrDisconnect(t *testing.T) {
 		var quitters []net.Conn
 		for range audit.Size(t, 30, 200) {
 			for _, opening := range []string{"POST /v1/messages HTTP/1.1\r\nX-Slow: ", post(4096), post(10 << 20)} {
-				conn := open(t, r.server, opening)
+				conn := r.server.Dial(t, opening)
 				clients.Go(func() { trickle(t, conn) })
 			}
 			for _, opening := range []string{
 				post(4096), post(10 << 20), get("/v1/events"), get("/v1/events?id=" + waiting), get("/v1/messages/" + waiting + "?wait=60s"),
 			} {
-				quitters = append(quitters, open(t, r.server, opening))
+				quitters = append(quitters, r.server.Dial(t, opening))
 			}
 		}
 		r.load.Send(50)
@@ -114,7 +114,7 @@ func TestClientsThatLeaveBeforeTheAnswer(t *testing.T) {
 		const clients = 50
 		for range clients {
 			request := fmt.Sprintf("POST /v1/messages HTTP/1.1\r\nHost: localhost\r\nContent-Length: %d\r\n\r\n%s", len(body), body)
-			harness.Must(t, open(t, r.server, request).Close())
+			harness.Must(t, r.server.Dial(t, request).Close())
 		}
 		r.relay.Wait(t, clients)
 		awaitIdle(t, r.server, idle)
@@ -156,17 +156,6 @@ func flood(t *testing.T, api harness.Client, n int, body []byte) []timedReply {
 		t.Fatalf("%d of %d requests got no reply, the first: %v", len(errs), n, errs[0])
 	}
 	return replies
-}
-
-// open connects to the server and sends the start of a request.
-func open(t *testing.T, server *harness.Server, opening string) net.Conn {
-	t.Helper()
-	conn, err := net.Dial("tcp", strings.TrimPrefix(server.URL, "http://"))
-	harness.Must(t, err)
-	t.Cleanup(func() { _ = conn.Close() })
-	_, err = io.WriteString(conn, opening)
-	harness.Must(t, err)
-	return conn
 }
 
 // trickle sends a space now and then, until the server hangs up.

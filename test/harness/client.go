@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"maps"
+	"net"
 	"net/http"
 	"strings"
 )
@@ -80,6 +81,18 @@ func (c Client) Get(t TB, path string) Reply {
 func (c Client) Post(t TB, path string, body any) Reply {
 	t.Helper()
 	return c.Do(t, http.MethodPost, path, body)
+}
+
+// Dial connects without TLS and writes the opening as it is, for a client that misbehaves. The
+// connection is closed when the test ends.
+func (c Client) Dial(t TB, opening string) net.Conn {
+	t.Helper()
+	conn, err := net.Dial("tcp", strings.TrimPrefix(c.URL, "http://"))
+	Must(t, err)
+	t.Cleanup(func() { _ = conn.Close() })
+	_, err = io.WriteString(conn, opening)
+	Must(t, err)
+	return conn
 }
 
 func (c Client) open(ctx context.Context, method, path string, body any) (*http.Response, error) {

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"go.mongodb.org/mongo-driver/v2/bson"
+	"go.mongodb.org/mongo-driver/v2/mongo"
 	"go.mongodb.org/mongo-driver/v2/mongo/options"
 
 	"github.com/mensajero/mensajero/internal/store"
@@ -60,9 +61,8 @@ func (s *Store) Nodes(ctx context.Context, within time.Duration) ([]store.Node, 
 
 // SetPaused implements store.Store.
 func (s *Store) SetPaused(ctx context.Context, paused bool) error {
-	db, err := s.prepare(ctx)
-	if err == nil {
-		_, err = db.settings.UpdateOne(ctx, theSettings, bson.M{"$set": bson.M{"paused": paused}}, options.UpdateOne().SetUpsert(true))
-	}
-	return failure(ctx, err)
+	_, err := call(ctx, s, func(db *database) (*mongo.UpdateResult, error) {
+		return db.settings.UpdateOne(ctx, theSettings, bson.M{"$set": bson.M{"paused": paused}}, options.UpdateOne().SetUpsert(true))
+	})
+	return err
 }
