@@ -2,10 +2,8 @@ package mongodb
 
 import (
 	"encoding/binary"
-	"math/rand/v2"
 	"slices"
 	"strings"
-	"sync"
 	"time"
 
 	"go.mongodb.org/mongo-driver/v2/bson"
@@ -22,7 +20,8 @@ import (
 //
 //   - A process numbers its marks in a series. Each event also says up to where the series is
 //     settled: all those writes have been answered. That closes the gaps of updates that were stale.
-//   - A write that fails may yet land, so it never settles, and the process starts a new series.
+//   - A write that fails may yet land. It settles if all its messages have other tokens after doubtLife,
+//     as they do once it has been repeated. Otherwise it never does, and the process starts a new series.
 //   - A series is used for seriesLife, and no write lasts longer than writeTimeout. So whatever gaps
 //     are left of a series can be closed once it is seriesMemory old.
 //
@@ -31,6 +30,9 @@ import (
 const (
 	seriesLife   = 10 * time.Minute
 	seriesMemory = seriesLife + writeTimeout + 10*time.Minute
+	doubtLife    = 20 * time.Second
+	// maxDoubts is how many failed writes a series keeps in mind. One more ends it.
+	maxDoubts = 100
 )
 
 // mark is three big-endian numbers, so that marks sort as bytes: the position at which the series was
@@ -137,92 +139,4 @@ func (s spans) filter() bson.M {
 		branches = append(branches, bson.M{"changes.mark": bson.M{"$in": listed}})
 	}
 	return bson.M{"$or": branches}
-}
-
-// series is a run of marks. The marker's lock guards it.
-type series struct {
-	next mark
-	// bornAt is from before the position in the marks was read.
-	bornAt time.Time
-	// unanswered holds the first number of each write that may still land, lowest first.
-	unanswered []uint32
-}
-
-// old looks at the wall clock too, since the monotonic one may stand still while a machine sleeps.
-func (s *series) old(now time.Time) bool {
-	return max(now.Sub(s.bornAt), now.Round(0).Sub(s.bornAt)) > seriesLife
-}
-
-// marker gives out this process's marks, and knows which series are too old to matter.
-type marker struct {
-	mu      sync.Mutex
-	current *series
-	// sightings are positions that the feed has had, oldest first, and at least a minute apart.
-	sightings []sighting
-}
-
-type sighting struct {
-	position store.Position
-	at       time.Time
-}
-
-// block is the marks of one write.
-type block struct {
-	series *series
-	first  mark
-	// settled is the number below which every write of the series has been answered.
-	settled uint32
-}
-
-// begin starts a series, at a position that was read at the time or later.
-func (m *marker) begin(position store.Position, at time.Time) {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	m.current = &series{next: newMark(position, rand.Uint64()), bornAt: at}
-}
-
-// take returns count marks, unless a series must begin first.
-func (m *marker) take(count int, now time.Time) (block, bool) {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	s := m.current
-	if s == nil || s.old(now) {
-		return block{}, false
-	}
-	first := s.next
-	s.next, s.unanswered = first.numbered(first.number()+uint32(count)), append(s.unanswered, first.number())
-	return block{series: s, first: first, settled: s.unanswered[0]}, true
-}
-
-// finish ends a block's write, whose result is either known or will never be.
-func (m *marker) finish(b block, answered bool) {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	if answered {
-		b.series.unanswered = slices.DeleteFunc(b.series.unanswered, func(n uint32) bool { return n == b.first.number() })
-	} else if m.current == b.series {
-		m.current = nil
-	}
-}
-
-// observe notes the latest page as it was just read. It returns the marks of the series in which no
-// write can land any more.
-func (m *marker) observe(latest store.Position, published spans, now time.Time) span {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	if m.current != nil && published.has(m.current.next) {
-		m.current = nil // This machine has been suspended, and the others have given its series up.
-	}
-	// The feed goes back when its database is restored from a backup.
-	m.sightings = slices.DeleteFunc(m.sightings, func(s sighting) bool { return s.position > latest })
-	if n := len(m.sightings); n == 0 || now.Sub(m.sightings[n-1].at) >= time.Minute {
-		m.sightings = append(m.sightings, sighting{latest, now})
-	}
-	for len(m.sightings) > 1 && now.Sub(m.sightings[1].at) >= seriesMemory {
-		m.sightings = m.sightings[1:]
-	}
-	if oldest := m.sightings[0]; now.Sub(oldest.at) >= seriesMemory {
-		return span{firstMark, newMark(oldest.position, 0)}
-	}
-	return span{}
 }

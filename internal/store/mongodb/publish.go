@@ -43,7 +43,13 @@ func (db *database) withMarks(ctx context.Context, changes []change, write func(
 		db.marker.begin(latest.Last, asked)
 	}
 	answered := false
-	defer func() { db.marker.finish(marks, answered) }()
+	defer func() {
+		if answered {
+			db.marker.finish(marks, true)
+		} else {
+			db.marker.postpone(doubt{marks, convert(changes, func(c change) store.Version { return c.Version }), time.Now()})
+		}
+	}()
 
 	n := marks.first.number()
 	for i := range changes {
@@ -57,6 +63,29 @@ func (db *database) withMarks(ctx context.Context, changes []change, write func(
 	err := write()
 	answered = err == nil
 	return err
+}
+
+// resolveDoubts finishes the writes that failed a while ago.
+func (db *database) resolveDoubts(ctx context.Context, now time.Time) error {
+	for d, found := db.marker.ripeDoubt(now); found; d, found = db.marker.ripeDoubt(now) {
+		past, err := db.allPast(ctx, d.versions)
+		if db.marker.finish(d.block, past); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// allPast reports whether no message can have one of the versions again. In a session, the durable read sees
+// all that the first one saw, so a version that is yet to be replicated is not taken for a past one.
+func (db *database) allPast(ctx context.Context, versions []store.Version) (bool, error) {
+	for _, in := range []*mongo.Collection{db.messages, db.durable} {
+		heads, err := headsByID(ctx, in, convert(versions, idOf))
+		if err != nil || slices.ContainsFunc(versions, func(v store.Version) bool { return heads[v.ID].Token == v.Token }) {
+			return false, err
+		}
+	}
+	return true, nil
 }
 
 // latestPage returns the latest page without its events. It is zero while the feed is empty.
@@ -73,6 +102,9 @@ func (s *Store) Publish(ctx context.Context) (latest store.Position, more bool, 
 	_, err = call(ctx, s, func(db *database) (struct{}, error) {
 		return struct{}{}, db.inSession(ctx, func(ctx context.Context) error {
 			page, err := db.latestPage(ctx)
+			if err == nil {
+				err = db.resolveDoubts(ctx, time.Now())
+			}
 			if err == nil {
 				latest, more, err = db.publish(ctx, page)
 			}

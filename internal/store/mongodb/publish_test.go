@@ -65,6 +65,7 @@ func TestASeriesIsForgottenOnlyLongAfterItsLastWrite(t *testing.T) {
 // runPublishing tests what the conformance suite cannot reach. It is given an empty database each time.
 func runPublishing(t *testing.T, empty func(*testing.T) fixture) {
 	t.Run("a write that lands late is published", func(t *testing.T) { testLateWrite(t, empty(t)) })
+	t.Run("a failed write leaves no gap once it has been repeated", func(t *testing.T) { testRepeatedWrites(t, empty(t)) })
 	t.Run("gaps are closed, and searched through the index", func(t *testing.T) { testGaps(t, empty(t)) })
 	t.Run("a message sheds its published events", func(t *testing.T) { testShedding(t, empty(t)) })
 	t.Run("a publisher that slept adds nothing", func(t *testing.T) { testSleepingPublisher(t, empty(t)) })
@@ -96,10 +97,52 @@ func testLateWrite(t *testing.T, f fixture) {
 		})
 		if result != nil {
 			overtake()
+			harness.Must(t, f.db.resolveDoubts(t.Context(), time.Now().Add(doubtLife)))
+			overtake()
 			harness.Must(t, f.db.updateEach(t.Context(), changes))
 		}
 		f.WantFeed(start, append(others, late)...)
 	}
+}
+
+func testRepeatedWrites(t *testing.T, f fixture) {
+	var updates []store.Update
+	for i := range 10 {
+		in := storetest.Sample(message.Queued)
+		f.Insert(in)
+		updates = append(updates, storetest.Changed(in.Record, (*message.Message).Cancel))
+		set, err := f.db.marshalChange(&updates[i])
+		harness.Must(t, err)
+		changes := []change{{Update: &updates[i], verdict: new(error), set: set}}
+		_ = f.db.withMarks(t.Context(), changes, func() error {
+			if landed := i%2 == 0; landed {
+				harness.Must(t, f.db.updateEach(t.Context(), changes))
+			}
+			return errors.New("no answer")
+		})
+		f.Apply(store.Batch{Updates: updates[i:]})
+		f.Publish()
+	}
+	harness.Must(t, f.db.resolveDoubts(t.Context(), time.Now().Add(doubtLife)))
+	for range 2 {
+		updates = append(updates, f.Cancel(1)...)
+		f.WantFeed(0, updates...)
+	}
+	page, err := f.db.latestPage(t.Context())
+	harness.Must(t, err)
+	storetest.WantEqual(t, "spans", len(parseSpans(page.Published)), 1)
+}
+
+func TestASeriesEndsWhenTooManyOfItsWritesAreInDoubt(t *testing.T) {
+	var m marker
+	now := time.Now()
+	m.begin(100, now)
+	failures := 0
+	for b, taken := m.take(1, now); taken && failures <= 2*maxDoubts; b, taken = m.take(1, now) {
+		m.postpone(doubt{block: b, failedAt: now})
+		failures++
+	}
+	storetest.WantEqual(t, "failures in one series", failures, maxDoubts+1)
 }
 
 func testGaps(t *testing.T, f fixture) {
