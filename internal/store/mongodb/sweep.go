@@ -3,15 +3,26 @@ package mongodb
 import (
 	"cmp"
 	"context"
+	"maps"
 	"math/rand/v2"
+	"slices"
+	"sync/atomic"
 	"time"
 
 	"go.mongodb.org/mongo-driver/v2/bson"
 	"go.mongodb.org/mongo-driver/v2/mongo"
 	"go.mongodb.org/mongo-driver/v2/mongo/options"
+	"golang.org/x/sync/errgroup"
 
 	"github.com/mensajero/mensajero/internal/message"
 	"github.com/mensajero/mensajero/internal/store"
+)
+
+// MongoDB gives a statement one thread, which on a busy server deletes more slowly than the other threads
+// insert. So a portion is written in up to shedParts statements at once, of at least minShedPart messages.
+const (
+	shedParts   = 4
+	minShedPart = 50
 )
 
 func orphans(now time.Time, limit int) search {
@@ -110,14 +121,23 @@ func (db *database) shed(ctx context.Context, s search, write func(ctx context.C
 	if err != nil || len(heads) == 0 {
 		return 0, err
 	}
-	var count int64
-	s.filter["_id"] = bson.M{"$in": convert(heads, func(h head) string { return h.ID })}
-	err = db.releasingChunks(ctx, heads, func() (err error) {
-		count, err = write(ctx, s.filter)
-		return err
-	})
-	if int(count) < len(heads) {
+	var count atomic.Int64
+	var writes errgroup.Group
+	for part := range slices.Chunk(heads, max(minShedPart, (len(heads)+shedParts-1)/shedParts)) {
+		which := maps.Clone(s.filter)
+		which["_id"] = bson.M{"$in": convert(part, func(h head) string { return h.ID })}
+		writes.Go(func() error {
+			return db.inSession(ctx, func(ctx context.Context) error {
+				return db.releasingChunks(ctx, part, func() error {
+					written, err := write(ctx, which)
+					count.Add(written)
+					return err
+				})
+			})
+		})
+	}
+	if err = writes.Wait(); int(count.Load()) < len(heads) {
 		db.lostWrite()
 	}
-	return int(count), err
+	return int(count.Load()), err
 }

@@ -52,6 +52,7 @@ func Run(t *testing.T, backend Backend) {
 		{"a renewal reports lost claims", testRenew},
 		{"old and late messages expire", testExpired},
 		{"retention takes only finished messages", testPurge},
+		{"retention takes hundreds at once", testLongPurge},
 		{"sweeps and pages are bounded in bytes", testPortions},
 		{"content is erased on request, or with age", testErase},
 		{"filters and pages", testList},

@@ -64,6 +64,16 @@ func testPurge(t *testing.T, s *subject) {
 	s.Insert(keyed(old[0].Owner, "k"))
 }
 
+func testLongPurge(t *testing.T, s *subject) {
+	later := now().Add(time.Hour)
+	kept := []store.Insert{Sample(message.Queued), Large(message.Queued, 100_000)}
+	s.Insert(append(Samples(message.Sent, 400), kept...)...)
+	s.Insert(Large(message.Sent, 100_000))
+	WantEqual(t, "messages purged, call by call", []int{s.Purge(later, 270), s.Purge(later, 270)}, []int{270, 131})
+	wantSet(t, "the messages left", s.list(store.Query{Limit: 100}), kept...)
+	s.WantStored(kept[1].Record)
+}
+
 // heavy returns a message whose record alone is about a fortieth of a portion.
 func heavy(status message.Status) store.Insert {
 	in := Sample(status)
