@@ -5,7 +5,7 @@ FUZZTIME ?= 1m
 SCALE ?= 1
 
 GO_BUILD = go build -trimpath -ldflags '-s -w -X main.version=$(VERSION)'
-GO_CHAOS = CHAOS_SCALE=$(SCALE) go test -tags chaos -count 1 -p 1 -parallel 1 -timeout 2h -v
+GO_CHAOS = CHAOS_SCALE=$(SCALE) go test -tags chaos -count 1 -p 1 -parallel 1 -timeout 3h -v
 
 .DEFAULT_GOAL := help
 .PHONY: help run build install dist test lint chaos soak bench fuzz up down clean

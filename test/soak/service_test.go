@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -90,9 +91,17 @@ func startService(t *testing.T, onMongoDB bool) *service {
 	return s
 }
 
+// frugal spares three mongods on one machine some work. It changes nothing about what is durable or visible.
+var frugal = []string{
+	"--slowms", "2000", "--networkMessageCompressors", "disabled",
+	"--wiredTigerJournalCompressor", "none", "--wiredTigerCollectionBlockCompressor", "none",
+	"--setParameter", "minSnapshotHistoryWindowInSeconds=5", "--setParameter", "internalQueryExecYieldPeriodMS=500",
+	"--setParameter", "replWriterThreadCount=1", "--setParameter", "oplogBatchDelayMillis=20",
+}
+
 // startReplicaSet lets a member that was killed come back quickly, and find what it missed still in the oplog.
 func (s *service) startReplicaSet() {
-	s.set = harness.StartReplicaSet(s.t, 3, "--wiredTigerCacheSizeGB", "1", "--syncdelay", "20", "--setParameter", "enableTestCommands=1")
+	s.set = harness.StartReplicaSet(s.t, 3, slices.Concat(frugal, []string{"--wiredTigerCacheSizeGB", "1", "--syncdelay", "20", "--setParameter", "enableTestCommands=1"})...)
 	for _, member := range s.set.Members {
 		harness.Eventually(s.t, "a larger oplog", func() error {
 			_, err := member.Admin(bson.D{{Key: "replSetResizeOplog", Value: 1}, {Key: "size", Value: 2000.0}})

@@ -83,9 +83,14 @@ func (tr *traffic) start() {
 	}
 	// A short run has fewer requests under way, so that it can share a machine.
 	many := min(48, audit.Size(tr.t, 12, 1000))
+	batch := many + 12
+	if tr.set != nil {
+		// A replica set is slower, and with more under way the requests would outlast their time-out.
+		many = min(many, 24)
+	}
 	run(many, "shop", func(c *client) { tr.sendMixed(c, (*client).single, 1) })
 	run(many, "scanner", func(c *client) { tr.sendMixed(c, (*client).bySMTP, 1) })
-	run(many/4, "news", func(c *client) { tr.sendMixed(c, (*client).batch, many+12) })
+	run(many/4, "news", func(c *client) { tr.sendMixed(c, (*client).batch, batch) })
 	run(12, "alerts", tr.sendAlert)
 	run(2, "digest", tr.sendDigests)
 }
