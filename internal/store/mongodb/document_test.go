@@ -43,6 +43,7 @@ func TestDocuments(t *testing.T) {
 		"a large store derives one count":          testDerivedCount,
 		"queries read only what they return":       testPlans,
 		"the server hears a search's deadline":     testSearchDeadline,
+		"a tally stays in memory":                  testTallyStaysInMemory,
 		"leases are on the database's clock":       testLeaseClock,
 	} {
 		t.Run(name, func(t *testing.T) {

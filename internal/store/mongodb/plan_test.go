@@ -100,3 +100,13 @@ func testSearchDeadline(t *testing.T, f fixture) {
 	bounded := bson.M{"command.filter.$and.addresses": exists, "command.maxTimeMS": exists}
 	harness.Must(t, f.db.messages.Database().Collection("system.profile").FindOne(t.Context(), bounded).Err())
 }
+
+func testTallyStaysInMemory(t *testing.T, f fixture) {
+	f.Insert(storetest.Samples(message.Sent, 20)...)
+	f.command(bson.D{{Key: "profile", Value: 2}})
+	_, err := f.Store.Tally(t.Context(), store.Filter{}, store.Traits{Status: true, Reason: true, Owner: true, Delivery: true})
+	harness.Must(t, err)
+	f.command(bson.D{{Key: "profile", Value: 0}})
+	inMemory := bson.M{"command.aggregate": f.db.messages.Name(), "docsExamined": 20, "usedDisk": bson.M{"$ne": true}}
+	harness.Must(t, f.db.messages.Database().Collection("system.profile").FindOne(t.Context(), inMemory).Err())
+}

@@ -53,7 +53,9 @@ func (s *Store) Tally(ctx context.Context, filter store.Filter, by store.Traits)
 		}
 		cursor, err := db.messages.Database().RunCommandCursor(ctx, bson.D{
 			{Key: "aggregate", Value: db.messages.Name()}, {Key: "hint", Value: matching.index}, {Key: "cursor", Value: bson.M{}},
-			{Key: "pipeline", Value: append([]bson.M{{"$match": matching.filter}}, grouping(by)...)},
+			{Key: "pipeline", Value: []bson.M{{"$match": matching.filter}, grouping(by)}},
+			// The groups fit in memory. A debug build of mongod writes them to disk all the same, if it may.
+			{Key: "allowDiskUse", Value: false},
 		})
 		if err != nil {
 			return nil, err
@@ -70,21 +72,19 @@ func (s *Store) Tally(ctx context.Context, filter store.Filter, by store.Traits)
 	})
 }
 
-// grouping returns the stages that count messages by their traits.
-func grouping(by store.Traits) []bson.M {
-	traits, merged := bson.M{}, bson.M{}
+// grouping returns the stage that counts messages by their traits.
+func grouping(by store.Traits) bson.M {
+	traits := bson.M{}
 	for name, asked := range map[string]bool{"status": by.Status, "reason": by.Reason, "owner": by.Owner} {
 		if asked {
-			traits[name], merged[name] = "$"+name, "$_id."+name
+			traits[name] = "$" + name
 		}
 	}
-	stages := []bson.M{{"$group": bson.M{"_id": traits, "count": bson.M{"$sum": 1}}}}
 	if by.Delivery {
-		// A second stage makes the sets, once for each distinct list and not for each message.
-		traits["deliveries"], merged["deliveries"] = "$recipients.delivery.status", bson.M{"$setUnion": bson.A{"$_id.deliveries"}}
-		stages = append(stages, bson.M{"$group": bson.M{"_id": merged, "count": bson.M{"$sum": "$count"}}})
+		// A set, and not the list, keeps the groups few however many recipients the messages have.
+		traits["deliveries"] = bson.M{"$setUnion": bson.A{"$recipients.delivery.status"}}
 	}
-	return stages
+	return bson.M{"$group": bson.M{"_id": traits, "count": bson.M{"$sum": 1}}}
 }
 
 type groupDocument struct {
