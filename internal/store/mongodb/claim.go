@@ -150,34 +150,3 @@ func (db *database) take(ctx context.Context, request store.ClaimRequest, ids []
 	}
 	return won, nil
 }
-
-// Renew implements store.Store.
-func (s *Store) Renew(ctx context.Context, claims []store.Version, lease time.Duration) ([]store.Version, error) {
-	return call(ctx, s, func(db *database) (lost []store.Version, err error) {
-		if len(claims) > 0 {
-			err = db.inSession(ctx, func(ctx context.Context) (err error) {
-				lost, err = db.renew(ctx, claims, lease)
-				return err
-			})
-		}
-		return lost, err
-	})
-}
-
-func (db *database) renew(ctx context.Context, claims []store.Version, lease time.Duration) (lost []store.Version, err error) {
-	extend := bson.M{"$set": bson.M{"claim.until": db.clock.now().Add(lease)}}
-	result, err := db.messages.BulkWrite(ctx, convert(claims, func(v store.Version) mongo.WriteModel {
-		held := append(sameVersion(v), bson.E{Key: "claim", Value: exists})
-		return mongo.NewUpdateOneModel().SetFilter(held).SetUpdate(extend)
-	}), unordered)
-	if err != nil || int(result.MatchedCount) == len(claims) {
-		return nil, err
-	}
-	heads, err := headsByID(ctx, db.durable, convert(claims, idOf))
-	for _, claim := range claims {
-		if h := heads[claim.ID]; h.Status != message.Sending || h.Token != claim.Token {
-			lost = append(lost, claim)
-		}
-	}
-	return lost, err
-}

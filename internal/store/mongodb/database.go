@@ -11,6 +11,7 @@ import (
 	"go.mongodb.org/mongo-driver/v2/mongo/options"
 	"go.mongodb.org/mongo-driver/v2/mongo/readconcern"
 	"go.mongodb.org/mongo-driver/v2/mongo/writeconcern"
+	"golang.org/x/sync/semaphore"
 
 	"github.com/mensajero/mensajero/internal/store"
 )
@@ -39,6 +40,9 @@ type database struct {
 	process atomic.Pointer[bson.ObjectID]
 
 	sessions *sessionPool
+	// turns keeps this node's renewals from its outcomes. Both write the oldest claims, and a transaction that
+	// meets another is repeated without one, which is so slow that more claims need renewing.
+	turns *semaphore.Weighted
 	// obstructed is set while the log's last word is that transactions cannot be used.
 	obstructed atomic.Bool
 }
@@ -62,6 +66,7 @@ func newDatabase(client *mongo.Client, name string, server greeting) *database {
 		nodes:    db.Collection("nodes"),
 		settings: db.Collection("settings"),
 		sessions: newSessionPool(),
+		turns:    semaphore.NewWeighted(allTurns),
 	}
 }
 

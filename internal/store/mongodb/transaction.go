@@ -3,13 +3,21 @@ package mongodb
 import (
 	"context"
 	"errors"
+	"math"
+	"time"
 
 	"go.mongodb.org/mongo-driver/v2/mongo"
 	"go.mongodb.org/mongo-driver/v2/mongo/options"
 	"go.mongodb.org/mongo-driver/v2/mongo/writeconcern"
 )
 
-const codeWriteConflict = 112
+const (
+	codeWriteConflict = 112
+	// allTurns is more than the outcomes' transactions, which take one each, ever need at once.
+	allTurns = math.MaxInt32
+	// turnPatience is how long a renewal waits for them.
+	turnPatience = 500 * time.Millisecond
+)
 
 var (
 	errNoTransaction = errors.New("no session is free for a transaction")
@@ -56,4 +64,25 @@ func (db *database) transact(ctx context.Context, write func(context.Context) er
 		_ = db.endSessions(ctx, session.ID())
 	}
 	return err
+}
+
+// transactBesideOutcomes is transact, once no renewal is under way.
+func (db *database) transactBesideOutcomes(ctx context.Context, write func(context.Context) error) error {
+	if err := db.turns.Acquire(ctx, 1); err != nil {
+		return err
+	}
+	defer db.turns.Release(1)
+	return db.transact(ctx, write)
+}
+
+// transactBetweenOutcomes is transact, while this node has no transaction of outcomes open. It returns
+// errConflict if those that are open outlast turnPatience.
+func (db *database) transactBetweenOutcomes(ctx context.Context, write func(context.Context) error) error {
+	waiting, cancel := context.WithTimeout(ctx, turnPatience)
+	defer cancel()
+	if db.turns.Acquire(waiting, allTurns) != nil {
+		return errConflict
+	}
+	defer db.turns.Release(allTurns)
+	return db.transact(ctx, write)
 }

@@ -34,6 +34,8 @@ func TestTransactions(t *testing.T) {
 	for name, test := range map[string]func(*testing.T, member){
 		"claims and outcomes use one each":            testTransactionsAreUsed,
 		"any failure falls back":                      testFallingBack,
+		"a renewal uses one":                          testRenewalInTransaction,
+		"renewals and outcomes take turns":            testTurns,
 		"a stale update spares its neighbours":        testStaleInTransaction,
 		"a silent node's transaction is ended":        testSilentSessions,
 		"a node ends what it could not abort":         testDoubtfulSessions,

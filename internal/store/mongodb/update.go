@@ -105,7 +105,7 @@ func (db *database) updateTogether(ctx context.Context, changes []change) bool {
 			options.UpdateMany().SetHint(byID))
 		return err
 	}
-	err := db.transact(ctx, write)
+	err := db.transactBesideOutcomes(ctx, write)
 	if errors.Is(err, errNoTransaction) || errors.Is(err, errConflict) {
 		err = write(ctx)
 	}
