@@ -96,6 +96,7 @@ func (s *stack) startNode(t *testing.T, name string) *harness.Server {
 	}
 	node := harness.LaunchServer(t, harness.Command{Args: s.services[name].Command, Env: env})
 	node.AwaitReady()
+	node.AwaitLog("the store is up")
 	if strings.Contains(node.Stderr(), "not a setting") {
 		t.Errorf("%s is given a variable that it does not know", name)
 	}

@@ -30,6 +30,7 @@ func TestIdleClientsLeaveDescriptorsForTheRelayAndTheStore(t *testing.T) {
 		load := audit.NewLoad(t, harness.NewClient(t, server.URL))
 		load.Send(200)
 		load.AuditExactlyOnce(relay)
+		server.Stop()
 		if log := server.Stderr(); strings.Contains(log, "too many open files") || !strings.Contains(log, "ulimit -n") {
 			t.Error("want advice on the limit in the log, and no call that ran out of descriptors")
 		}

@@ -1,6 +1,7 @@
 package harness
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -15,6 +16,20 @@ func (p *Process) Stderr() string { return p.readLog("stderr") }
 
 // Output is Stdout followed by Stderr.
 func (p *Process) Output() string { return p.Stdout() + p.Stderr() }
+
+// AwaitLog waits until standard error has all the texts. A running server writes its log a little after the fact.
+func (p *Process) AwaitLog(texts ...string) {
+	p.t.Helper()
+	p.Await("the log of "+p.name(), func() error {
+		log := p.Stderr()
+		for _, text := range texts {
+			if !strings.Contains(log, text) {
+				return fmt.Errorf("it lacks %q", text)
+			}
+		}
+		return nil
+	})
+}
 
 func (p *Process) openLog(name string) *os.File {
 	file, err := os.OpenFile(filepath.Join(p.logs, name), os.O_CREATE|os.O_WRONLY|os.O_APPEND, 0o600)

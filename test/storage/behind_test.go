@@ -21,5 +21,5 @@ func TestMongoDBBesideUnfinishedSQLiteMailIsWarnedOf(t *testing.T) {
 	}
 	seed(t, folder, 2, func(int) store.Insert { return storetest.Sample(message.Queued) })
 	wantText(t, "the check", command(t, "check", both).Stdout, "warn ", warning, "mensajero migrate")
-	wantText(t, "the log", harness.StartServer(t, both.Flags()...).Stderr(), warning)
+	harness.StartServer(t, both.Flags()...).AwaitLog(warning)
 }

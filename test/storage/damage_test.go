@@ -78,7 +78,7 @@ func TestAZeroedPageHoldsUpOnlyItsOwnMail(t *testing.T) {
 				t.Errorf("%d messages are listed as sent, want %d", listed, n-lost+1)
 			}
 			wantProblem(t, server.Get(t, "/v1/messages/"+ids[n/3]), http.StatusInternalServerError, "damaged")
-			wantText(t, "the log", server.Stderr(), "the store is damaged", ids[n/3])
+			server.AwaitLog("the store is damaged", ids[n/3])
 			report := harness.Decode[damageReport](t, server.Get(t, "/v1/monitor")).Damage
 			if !report.File || report.Messages != lost || !slices.Contains(report.IDs, ids[n/3]) {
 				t.Errorf("the monitor reports %+v, want the file and %d messages", report, lost)
@@ -149,7 +149,7 @@ func TestARecordThatDoesNotDecodeIsNamedAndCanBeDeleted(t *testing.T) {
 		}
 		wantProblem(t, server.Get(t, "/v1/messages/"+ids[1]), http.StatusInternalServerError, "damaged")
 		wantProblem(t, server.Post(t, "/v1/messages/"+ids[1]+"/cancel", nil), http.StatusInternalServerError, "damaged")
-		wantText(t, "the log", server.Stderr(), "a stored message is damaged", ids[1])
+		server.AwaitLog("a stored message is damaged", ids[1])
 		wantText(t, "a bulk cancel", string(server.Post(t, "/v1/messages/cancel?status=queued", nil).Want(t, http.StatusOK).Body), `"count":0`, `"more":false`)
 
 		for _, id := range ids[1:3] {

@@ -2,7 +2,6 @@ package storage_test
 
 import (
 	"bytes"
-	"errors"
 	"fmt"
 	"io/fs"
 	"maps"
@@ -135,12 +134,7 @@ func TestContentRetentionErasesFinishedMail(t *testing.T) {
 			refusal := server.Post(t, "/v1/messages", draft)
 			wantProblem(t, refusal, http.StatusConflict, "not_upgraded")
 			wantText(t, "the refusal", string(refusal.Body), "keep_content")
-			server.Await("a warning", func() error {
-				if !strings.Contains(server.Stderr(), "--content-retention cannot be used until") {
-					return errors.New("there is none")
-				}
-				return nil
-			})
+			server.AwaitLog("--content-retention cannot be used until")
 			if traces(t, place, "This message was failed.") == 0 {
 				t.Error("content was erased beside an old node")
 			}

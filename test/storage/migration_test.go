@@ -102,7 +102,7 @@ func wantMigrating(t *testing.T, server *harness.Server, progress string) {
 func wantMigrated(t *testing.T, server *harness.Server, store harness.Store, n int) {
 	t.Helper()
 	awaitLong(t, server.Process, "the migration to end", func() bool { return server.Probe("/readyz", http.StatusOK) == nil })
-	wantText(t, "the log", server.Stderr(), "migration finished")
+	server.AwaitLog("migration finished")
 	for _, i := range []int{1, n / 2, n - 1, n} {
 		m := server.Message(t, fmt.Sprintf(copyID, i))
 		if m.Subject != m.Status || m.Text != "This message was "+m.Status+"." || len(m.History) == 0 {

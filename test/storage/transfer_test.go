@@ -49,6 +49,7 @@ func TestAStoreOfFormat1IsCopiedIntoMongoDBAndFinished(t *testing.T) {
 	wantRefusal(t, "check", folder, "has been copied into MongoDB")
 	wantRefusal(t, "migrate", harness.Store{DataDir: both.DataDir, MongoURI: harness.MongoURI(t)}, "another MongoDB database")
 	server := wantFixturesFinished(t, both)
+	server.AwaitLog("status=sent")
 	if strings.Contains(server.Stderr(), "holds a SQLite store") {
 		t.Errorf("the server warns of mail that has been copied:\n%s", server.Stderr())
 	}

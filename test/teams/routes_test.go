@@ -116,14 +116,7 @@ func TestRoutesAreRefusedBesideANodeOfTheLastRelease(t *testing.T) {
 
 	wantText(t, string(node.WithKey("news").Post(t, "/v1/messages", mailOf("news", 1)).Want(t, http.StatusConflict).Body), "relays setting")
 	node.WithKey("shop").Send(t, mailOf("shop", 1))
-	node.Await("a warning for the quota and for the limit", func() error {
-		for _, feature := range []string{"the quota of relay main", "the limit of key shop"} {
-			if !strings.Contains(node.Stderr(), "previous release do not keep to "+feature) {
-				return errors.New("none names " + feature)
-			}
-		}
-		return nil
-	})
+	node.AwaitLog("previous release do not keep to the quota of relay main", "previous release do not keep to the limit of key shop")
 
 	old.Stop()
 	node.Await("the key to be served", func() error {

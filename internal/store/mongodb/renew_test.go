@@ -17,13 +17,14 @@ import (
 // renewLapsed renews so many lapsed claims beside two that are lost, and counts the transactions.
 func (m member) renewLapsed(count int) (committed int64) {
 	m.T.Helper()
-	held := storetest.Samples(message.Sending, count)
-	for i := range held {
-		held[i].Lease = -time.Hour
+	inserts := storetest.Samples(message.Sending, count+1)
+	for i := range inserts {
+		inserts[i].Lease = -time.Hour
 	}
-	m.Insert(held...)
-	// The first has the token of a neighbour, and the same message is held under its own token too.
-	lost := []store.Version{{ID: held[0].ID, Token: held[1].Token}, {ID: storetest.Sample(message.Sending).ID, Token: store.NewToken()}}
+	m.Insert(inserts...)
+	taken, held := inserts[0], inserts[1:]
+	// Both have a neighbour's token. The second message is held under its own token too.
+	lost := []store.Version{{ID: taken.ID, Token: held[1].Token}, {ID: held[0].ID, Token: held[1].Token}}
 	claims := convert(held, func(in store.Insert) store.Version { return in.Version() })
 
 	before := m.transactions("totalCommitted")
@@ -32,8 +33,10 @@ func (m member) renewLapsed(count int) (committed int64) {
 	storetest.WantEqual(m.T, "claims lost", got, lost)
 	orphans, err := m.Store.Orphans(m.T.Context(), count)
 	m.Must(err)
-	storetest.WantEqual(m.T, "claims still lapsed", len(orphans), 0)
-	return m.transactions("totalCommitted") - before
+	storetest.WantEqual(m.T, "claims still lapsed", convert(orphans, func(r store.Record) string { return r.ID }), []string{taken.ID})
+	committed = m.transactions("totalCommitted") - before
+	m.Apply(store.Batch{Deletes: []store.Version{taken.Version()}})
+	return committed
 }
 
 func testRenewalInTransaction(t *testing.T, m member) {
