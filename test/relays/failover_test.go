@@ -83,3 +83,24 @@ func TestMailWaitsOutARefusedAccount(t *testing.T) {
 	sentAtOnce(t, server, relay, ids...)
 	awaitFirstRelay(t, server, true, "")
 }
+
+// The first relay closes idle connections, so each test of it needs a dial, and the spare is always quicker.
+func TestSparseMailReturnsToARelayThatRefusedContent(t *testing.T) {
+	t.Parallel()
+	const reply = "554 5.2.2 mailbox full"
+	main := relaytest.Start(t, relaytest.Options{Script: answer(dot, reply), IdleTimeout: 100 * time.Millisecond})
+	spare := relaytest.Start(t, relaytest.Options{IDsOnly: true})
+	server := serve(t, main.URL(), "--smtp-url", spare.URL())
+	flood(t, server, 30, "shop@example.com", "to")
+	awaitEnded(t, server, 30)
+	awaitFirstRelay(t, server, false, reply)
+
+	main.SetScript(nil)
+	for range 15 {
+		time.Sleep(time.Second)
+		if final(t, server, server.Send(t, draft(ana)).ID, "sent: sent/250"); main.Count() > 0 {
+			return
+		}
+	}
+	t.Error("the first relay got none of 15 messages, a second apart")
+}

@@ -59,6 +59,9 @@ func (o *Outbox) shouldDial(s *slot) (dial bool, wait time.Duration) {
 		r.dialling = s
 		return true, 0
 	}
+	if r.tester == s {
+		o.stopKeeping(r)
+	}
 	s.rest(now)
 	return false, wait
 }
@@ -143,6 +146,7 @@ func (o *Outbox) judge(r *relayState, event func(*health.Machine)) {
 	}
 	if !r.health.OnTrial() {
 		r.tester, r.wantsMail, r.passedOver = nil, false, 0
+		o.stopKeeping(r)
 	}
 	o.reconsider()
 }

@@ -42,6 +42,8 @@ type Job struct {
 	// hasBroken means that the message has broken a transaction. doubts counts its refusals that did not stand.
 	hasBroken bool
 	doubts    int
+	// keptFor is the last relay for whose test the job was kept.
+	keptFor *relayState
 
 	// The rest describes the present transaction. test means that it is a test of the relay.
 	relay         *relayState

@@ -73,6 +73,7 @@ func (o *Outbox) Put(j *Job, request fsm.Notify) {
 		o.putLast(j)
 	default:
 		o.wakeFor(j)
+		o.keepAsTest(j, p)
 	}
 }
 

@@ -145,6 +145,7 @@ func TestFailoverAndReturn(t *testing.T) {
 	paused := &smtp.Fault{Kind: smtp.Service, Reason: "554 Sending paused", Stage: message.StageEndOfData}
 	o.answer(first[0], refused, outcome{results: refused.results(message.Untried, paused.Reason), broke: paused})
 	takes(o, first[0])
+	offer(o, message.Normal) // It is kept as a test.
 	if offer(o, message.Normal); takes(o, first[1]) != nil || takes(o, second[0]) == nil {
 		t.Fatal("the second relay did not take over")
 	}
@@ -152,11 +153,50 @@ func TestFailoverAndReturn(t *testing.T) {
 	if o.connected(first[0]); o.Relays()[0].Up {
 		t.Fatal("a dial brought back a relay that had refused a transaction")
 	}
-	offer(o, message.Normal)
 	trial := takes(o, first[0])
 	o.answer(first[0], trial, outcome{results: trial.results(message.Accepted, "")})
 	if offer(o, message.Normal); !o.Relays()[0].Up || takes(o, second[0]) != nil {
 		t.Error("mail did not return to the first relay")
+	}
+}
+
+// awaitingTest has a first relay that refused the account, and whose tester has found no mail for a test that is due.
+func awaitingTest() (o *Outbox, tester, spare *slot) {
+	o = openOutbox(0, 0)
+	tester, spare = o.relays[0].slots[0], o.relays[1].slots[0]
+	offer(o, message.Normal)
+	refused, paused := takes(o, tester), &smtp.Fault{Kind: smtp.Service, Reason: "554 Sending paused", Stage: message.StageEndOfData}
+	o.answer(tester, refused, outcome{results: refused.results(message.Untried, paused.Reason), broke: paused})
+	time.Sleep(time.Minute)
+	dials(o, tester)
+	return o, tester, spare
+}
+
+func TestOneMessageIsKeptForATestThatIsDue(t *testing.T) {
+	for name, end := range map[string]func(o *Outbox, tester *slot) (isTest bool){
+		"the tester connects": func(o *Outbox, tester *slot) bool { o.connected(tester); return true },
+		"its dial hangs":      func(*Outbox, *slot) bool { time.Sleep(keepFor); synctest.Wait(); return false },
+		"its dial fails": func(o *Outbox, tester *slot) bool {
+			_ = o.failed(tester, &smtp.Fault{Kind: smtp.Service})
+			return false
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			synctest.Test(t, func(t *testing.T) {
+				o, tester, spare := awaitingTest()
+				kept, other := offer(o, message.Normal), offer(o, message.Normal)
+				if takes(o, spare) != other.Job || takes(o, spare) != nil || !dials(o, tester) {
+					t.Fatal("the spare must get only the second message, while the tester dials for the first")
+				}
+				taker := spare
+				if end(o, tester) {
+					taker = tester
+				}
+				if taker.activity == idle || takes(o, taker) != kept.Job {
+					t.Error("the first message was not sent on")
+				}
+			})
+		})
 	}
 }
 

@@ -75,15 +75,24 @@ func (q *queue) next(r *relayState) *Job {
 	if best == nil {
 		return nil
 	}
-	j, _ := best.jobs.Front().Value.(*Job)
-	return j
+	return best.first()
+}
+
+// first returns the lane's first job that is not kept as a test, or nil.
+func (l *waitingLane) first() *Job {
+	for place := l.jobs.Front(); place != nil; place = place.Next() {
+		if j, _ := place.Value.(*Job); !j.isKept() {
+			return j
+		}
+	}
+	return nil
 }
 
 // nextLane returns the lane of a priority with the earliest turn at a relay, or nil.
 func (q *queue) nextLane(r *relayState, p message.Priority) (best *waitingLane) {
 	var earliest int
 	for _, lane := range q.lanes[p] {
-		if lane.path.chosen != r {
+		if lane.path.chosen != r || lane.first() == nil {
 			continue
 		}
 		turn := r.turns.of(lane.Lane)

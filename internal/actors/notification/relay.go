@@ -83,6 +83,9 @@ type relayState struct {
 	// test is due and there is nothing to send as one.
 	tester    *slot
 	wantsMail bool
+	// kept is the job that waits for the tester, until keeping fires.
+	kept    *Job
+	keeping *time.Timer
 	// passedOver counts the jobs that were put last, and lastWanted is when WantsAsTest last said yes.
 	passedOver int
 	lastWanted time.Time

@@ -38,6 +38,9 @@ func (o *Outbox) take(s *slot, midway bool) order {
 		if j := o.queue.find(test.Message); j != nil {
 			next = o.give(j, r, now)
 		}
+		if r.tester == s {
+			o.stopKeeping(r)
+		}
 	}
 	if next.job == nil && next.envelope == nil && !midway {
 		s.rest(now)
