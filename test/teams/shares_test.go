@@ -66,8 +66,9 @@ func TestBacklogsGetEvenSharesAmongManyIdleKeys(t *testing.T) {
 		}
 		each := audit.Size(t, 300, 9000)
 		relay := relaytest.Start(t, relaytest.Options{})
-		// Recipients are shared evenly while mail waits for the relay, and each node has the rate to itself.
-		c := start(t, store, settings([]string{relay.URL("rate=" + strconv.Itoa(each/6/nodesOn(store)) + "/s")}, keys...))
+		// Recipients are shared evenly while mail waits for the relay, so that must be slower than the store.
+		// Each node has the rate to itself.
+		c := start(t, store, settings([]string{relay.URL("rate=" + strconv.Itoa(min(each/6, 600)/nodesOn(store)) + "/s")}, keys...))
 		resume := c.pause()
 		c.load("early", mailOf("early", 1), 2*each)
 		c.load("late", mailOf("late", 1), each)
