@@ -137,13 +137,19 @@ func TestABulkCancelOfDrainingMailCountsWhatStillGoesOut(t *testing.T) {
 		queueCampaign(t, nodes, size)
 		relay.Wait(t, 20)
 
-		got := bulk(t, nodes[0], "cancel?tag=kind:campaign")
+		// A call that keeps losing to the nodes' claims says so with more, and is repeated.
+		var got bulkReply
+		harness.Eventually(t, "a call to leave no more", func() error {
+			last := bulk(t, nodes[0], "cancel?tag=kind:campaign")
+			got = bulkReply{Count: got.Count + last.Count, Sending: last.Sending, More: last.More}
+			return wantTrue(!got.More)
+		})
 		atReply := relay.Count()
 		awaitNoneUnfinished(t, nodes[0])
 		afterwards, canceled := relay.Count()-atReply, len(audit.List(t, nodes[0], "canceled"))
 		t.Logf("of %d, the reply was %+v, and %d went out after it", size, got, afterwards)
 		// The three receipts may go out at any time.
-		if got.More || got.Count == 0 || got.Count != canceled || afterwards > got.Sending+3 || relay.Count()+canceled != size+3 {
+		if got.Count == 0 || got.Count != canceled || afterwards > got.Sending+3 || relay.Count()+canceled != size+3 {
 			t.Errorf("%d are canceled, and the relay has %d", canceled, relay.Count())
 		}
 	})
