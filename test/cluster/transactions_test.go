@@ -27,41 +27,22 @@ func TestFaultsBetweenWriteAndCommit(t *testing.T) {
 	const lease = 3 * lease // No other claim may lapse merely because the machine is busy.
 	three, one := layout{names: names, connections: 16}, layout{names: names[:1], connections: 16}
 
-	for _, fault := range []struct {
-		name   string
-		layout layout
-		// strike comes while the transaction is open, and mend once its messages have gone out.
-		strike, mend func(node)
-	}{
+	for _, fault := range []commitFault{
 		{"killed", three, node.Kill, func(node) {}},
 		{"frozen", three, node.Freeze, node.Thaw},
 		{"the only node is killed and comes back", one, func(n node) { n.Restart(); n.AwaitReady() }, func(node) {}},
 	} {
-		t.Run(fault.name, func(t *testing.T) {
-			uri := set.NewURI()
-			c := fault.layout.start(t, uri, "--lease", lease.String())
-			victim, witness := c.nodes[0], c.nodes[len(c.nodes)-1]
-			c.load.During(audit.Size(t, 100, 5000), func() {
-				open := c.holdCommit(t, set.Primary(), uri)
-				struck := time.Now()
-				fault.strike(victim)
-				// A commit of the struck node may still be on its way, so commits stay barred until the
-				// transaction has ended. A node that has come back needs them at once.
-				if len(c.nodes) == 1 {
-					open.allowCommits()
-				}
-				harness.Must(t, open.write(t.Context()))
-				open.allowCommits()
-				audit.AtMost(t, "from the fault until a write to its message went through", time.Since(struck), 4*time.Second)
-				m := witness.AwaitStatus(t, open.id, "sent")
-				if len(m.Entries("interrupted")) == 0 {
-					t.Errorf("the transaction's message has history %+v, want it interrupted", m.History)
-				}
-				audit.AtMost(t, "from the fault until its message was sent", time.Since(struck), 2*lease+3*time.Second)
-				fault.mend(victim)
-			})
-			c.load.Audit(c.relay.Relay)
-		})
+		// From outside, a renewal's transaction or a passing write looks like a transaction of outcomes.
+		// The fault then misses, since the outcome is recorded all the same, and another round is needed.
+		const rounds = 3
+		again := true
+		for round := 0; again && round < rounds; round++ {
+			again = false
+			t.Run(fault.name, func(t *testing.T) { again = !fault.hits(t, set, lease) })
+		}
+		if again {
+			t.Errorf("%s: in %d rounds, the transaction's message was never interrupted", fault.name, rounds)
+		}
 	}
 
 	t.Run("an election", func(t *testing.T) {
@@ -76,6 +57,42 @@ func TestFaultsBetweenWriteAndCommit(t *testing.T) {
 		})
 		c.load.AuditExactlyOnce(c.relay.Relay)
 	})
+}
+
+// commitFault befalls the first node while it has a transaction open.
+type commitFault struct {
+	name   string
+	layout layout
+	// strike comes while the transaction is open, and mend once its messages have gone out.
+	strike, mend func(node)
+}
+
+// hits audits a new cluster through the fault, and reports whether the fault cost the node an outcome.
+func (f commitFault) hits(t *testing.T, set *harness.ReplicaSet, lease time.Duration) (hit bool) {
+	uri := set.NewURI()
+	c := f.layout.start(t, uri, "--lease", lease.String())
+	victim, witness := c.nodes[0], c.nodes[len(c.nodes)-1]
+	c.load.During(audit.Size(t, 100, 5000), func() {
+		open := c.holdCommit(t, set.Primary(), uri)
+		struck := time.Now()
+		f.strike(victim)
+		// A commit of the struck node may still be on its way, so commits stay barred until the
+		// transaction has ended. A node that has come back needs them at once.
+		if len(c.nodes) == 1 {
+			open.allowCommits()
+		}
+		harness.Must(t, open.write(t.Context()))
+		open.allowCommits()
+		audit.AtMost(t, "from the fault until a write to its message went through", time.Since(struck), 4*time.Second)
+		m := witness.AwaitStatus(t, open.id, "sent")
+		if hit = len(m.Entries("interrupted")) > 0; !hit {
+			t.Logf("the fault missed a message with history %+v", m.History)
+		}
+		audit.AtMost(t, "from the fault until its message was sent", time.Since(struck), 2*lease+3*time.Second)
+		f.mend(victim)
+	})
+	c.load.Audit(c.relay.Relay)
+	return hit
 }
 
 // openTransaction is one that has written a message's outcome, and cannot commit.
