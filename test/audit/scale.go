@@ -24,15 +24,20 @@ func Random(t *testing.T) *rand.Rand {
 	return rand.New(rand.NewPCG(uint64(setting(t, "CHAOS_SEED")), 0))
 }
 
-// AtMost prints a figure of time or memory. Only under the chaos tag does it hold the figure to its
-// limit: an ordinary run shares the machine with other tests, and carries the race detector.
-func AtMost[N MiB | time.Duration](t *testing.T, what string, got, limit N) {
+// AtMost prints a figure that depends on the machine. Only under the chaos tag does it hold the figure to
+// its limit: an ordinary run shares the machine with other tests, and carries the race detector.
+func AtMost[N MiB | Percent | time.Duration](t *testing.T, what string, got, limit N) {
 	t.Helper()
 	t.Logf("%s: %v (limit %v)", what, got, limit)
 	if chaos && got > limit {
 		t.Errorf("%s is over the limit", what)
 	}
 }
+
+// Percent is a number of hundredths.
+type Percent int
+
+func (p Percent) String() string { return strconv.Itoa(int(p)) + "%" }
 
 // MiB is an amount of memory.
 type MiB int64
