@@ -82,11 +82,13 @@ func TestBacklogsGetEvenSharesAmongManyIdleKeys(t *testing.T) {
 		for _, got := range []int{early, late, wide} {
 			furthest = max(furthest, audit.Percent(math.Ceil(100*math.Abs(float64(3*got)/float64(early+late+wide)-1))))
 		}
-		// Whenever a busy machine holds up the store, the shares drift toward an even number of messages.
-		// Sharing by messages alone would be 80% off.
 		audit.AtMost(t, "the furthest from an even share", furthest, 15)
-		if furthest > 50 {
-			t.Errorf("a key was %v from an even share", furthest)
+
+		// A busy machine holds up the store, and the keys then get an even number of messages instead. At
+		// any speed, alike keys get the same, and the wide one gets no fewer recipients and no more messages.
+		narrow := float64(early+late) / 2
+		if math.Abs(float64(early)-narrow) > 0.15*narrow || float64(wide) < 0.85*narrow || float64(wide)/3 > 1.15*narrow {
+			t.Error("the shares are even neither in recipients nor in messages")
 		}
 	})
 }
