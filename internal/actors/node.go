@@ -84,7 +84,7 @@ func Start(cfg Config) (*Node, error) {
 		return nil, err
 	}
 	n.system.Store(system)
-	if err := n.Webhooks.Set(cfg.Settings.Load().Webhooks); err != nil {
+	if err := n.Webhooks.Start(); err != nil {
 		n.Stop()
 		return nil, err
 	}
@@ -107,6 +107,7 @@ func (n *Node) preparePersistence() {
 	n.counter = persistence.NewCounter(cfg.Store, n.readUses, n.StoreHealth, cfg.storeTimeout())
 	n.Heartbeat = persistence.NewHeartbeat(persistence.HeartbeatConfig{
 		Store: cfg.Store, Health: n.StoreHealth, Describe: n.describe, Paused: n.beaten, Resumed: n.outbox.TryRelays,
+		BeforeUp: func(ctx context.Context) { n.Webhooks.Enrol(ctx) },
 		Interval: cfg.beat(), RequestTimeout: cfg.RequestTimeout,
 	})
 	n.Secret = &store.SecretCache{Store: cfg.Store}

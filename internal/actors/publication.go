@@ -15,7 +15,7 @@ func (n *Node) preparePublication() {
 		Node: cfg.Node, Version: cfg.Version, Store: cfg.Store, Log: cfg.Log,
 		StoreUp: func() bool { return n.StoreHealth.Current().Up },
 		Timeout: cfg.storeTimeout(), Lease: cfg.Lease, Retention: cfg.FeedRetention,
-	})
+	}, cfg.Settings.Load().Webhooks)
 	n.Editor.Recorded = n.Feed.Recorded
 }
 

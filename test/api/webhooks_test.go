@@ -87,6 +87,26 @@ func TestWebhooksFollowTheirSettings(t *testing.T) {
 	})
 }
 
+func TestANewWebhookMissesNothingIfItsNodeIsKilledAtOnce(t *testing.T) {
+	harness.EachStore(t, func(t *testing.T, store harness.Store) {
+		first, added := harness.StartReceiver(t), harness.StartReceiver(t)
+		s := launchHooked(t, store.Flags("--lease", "2s"), first.Entry("first"))
+		sendAndKill := func(subject string) {
+			after := s.admin.Feed(t, "after=now").Next
+			finish(t, s.shop, draft(subject), "sent")
+			wantTypes(t, s.admin.Feed(t, "wait=50s&after="+after).Events, "sent "+subject)
+			s.Restart()
+			s.AwaitReady()
+		}
+		sendAndKill("one")
+		wantTypes(t, first.Await(1)[:1], "sent one")
+
+		s.reload(t, added.Entry("added"))
+		sendAndKill("two")
+		wantTypes(t, added.Await(1)[:1], "sent two")
+	})
+}
+
 func TestAnEventThatIsRefusedForEver(t *testing.T) {
 	harness.EachStore(t, func(t *testing.T, store harness.Store) {
 		receiver := harness.StartReceiver(t)

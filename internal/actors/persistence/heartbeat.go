@@ -23,7 +23,9 @@ type HeartbeatConfig struct {
 	// Paused is told, at each beat, whether sending is paused.
 	Paused func(bool)
 	// Resumed is called when an operator asks this node to resume sending, even if it was not paused.
-	Resumed                  func()
+	Resumed func()
+	// BeforeUp is called when the store has answered for the first time, or again, before it counts as up.
+	BeforeUp                 func(context.Context)
 	Interval, RequestTimeout time.Duration
 }
 
@@ -89,6 +91,9 @@ func (h heartbeatActor) Receive(actor *supervision.Context[*beat], b *beat) erro
 		return err
 	}
 	h.Paused(pause)
+	if !h.Health.Current().Up {
+		h.BeforeUp(ctx)
+	}
 	h.Health.beat()
 	actor.After(h.Interval, b)
 	return nil

@@ -7,6 +7,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/mensajero/mensajero/internal/settings"
 	"github.com/mensajero/mensajero/internal/store"
 	"github.com/mensajero/mensajero/internal/supervision"
 )
@@ -38,10 +39,10 @@ type Feed struct {
 	changed chan struct{}
 }
 
-// New returns the feed and the webhooks, of which there are none yet.
-func New(cfg Config) (*Feed, *Webhooks) {
+// New returns the feed and the webhooks, whose senders have not started yet.
+func New(cfg Config, first []*settings.Webhook) (*Feed, *Webhooks) {
 	feed := &Feed{cfg: &cfg, mailbox: supervision.NewRef[signal](1), caughtUp: time.Now(), changed: make(chan struct{})}
-	hooks := newWebhooks(&cfg, feed)
+	hooks := newWebhooks(&cfg, feed, first)
 	feed.moved = hooks.wakeAll
 	return feed, hooks
 }

@@ -117,12 +117,12 @@ func (s *sender) acquire(ctx context.Context) error {
 		return nil
 	}
 	s.askedAt = time.Now()
-	lease := store.WebhookLease{Name: s.Name, Holder: s.holder, Token: store.NewToken(), Duration: s.lease(), Age: time.Since(s.since)}
-	record, err := s.cfg.Store.LeaseWebhook(ctx, lease)
+	token := store.NewToken()
+	record, err := s.askLease(ctx, token, s.lease())
 	if err != nil {
 		return err
 	}
-	if s.health.Store(new(record.Health)); record.Token != lease.Token {
+	if s.health.Store(new(record.Health)); record.Token != token {
 		return nil
 	}
 	t := &term{window: newWindow(record.Cursor), record: record, unsaved: true, savedAt: s.askedAt, answers: make(chan answered, maxRequests)}

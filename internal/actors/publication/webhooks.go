@@ -20,6 +20,9 @@ import (
 // ErrNoWebhook means that this node's settings have no webhook of the name.
 var ErrNoWebhook = errors.New("no such webhook")
 
+// enrolTimeout bounds how long a reload waits for the store to take its new webhooks.
+const enrolTimeout = 5 * time.Second
+
 // Webhooks is this node's webhooks, which a reload changes. It is safe for concurrent use.
 type Webhooks struct {
 	// Roster belongs in the supervisor of the senders, which needs no other children.
@@ -49,7 +52,9 @@ type webhook struct {
 // tally outlives changes to a webhook's settings too.
 type tally struct {
 	// since is when the webhook came into this node's settings.
-	since                      time.Time
+	since time.Time
+	// enrolled is set once the store is known to have the webhook's record.
+	enrolled                   atomic.Bool
 	delivered, failed, givenUp atomic.Int64
 	// health is the latest that any node is known to have saved.
 	health atomic.Pointer[store.WebhookHealth]
@@ -61,10 +66,62 @@ func (h *webhook) wake() {
 	}
 }
 
-func newWebhooks(cfg *Config, feed *Feed) *Webhooks {
+// enrol makes sure that the store has the webhook's record, and so the place in the feed where it starts.
+func (h *webhook) enrol(ctx context.Context) error {
+	if h.enrolled.Load() {
+		return nil
+	}
+	_, err := h.askLease(ctx, store.NewToken(), 0)
+	return err
+}
+
+// askLease returns the webhook's record, which has the token if the lease was granted.
+func (h *webhook) askLease(ctx context.Context, token store.Token, length time.Duration) (store.Webhook, error) {
+	lease := store.WebhookLease{Name: h.Name, Holder: h.holder, Token: token, Duration: length, Age: time.Since(h.since)}
+	record, err := h.cfg.Store.LeaseWebhook(ctx, lease)
+	if err == nil {
+		h.enrolled.Store(true)
+	}
+	return record, err
+}
+
+func newWebhooks(cfg *Config, feed *Feed, hooks []*settings.Webhook) *Webhooks {
 	w := &Webhooks{cfg: cfg, feed: feed, holder: rand.Int64()}
-	w.running.Store(new([]*webhook))
+	var first []*webhook
+	for _, hook := range hooks {
+		first = append(first, w.newWebhook(hook, &tally{since: time.Now()}))
+	}
+	w.running.Store(&first)
 	return w
+}
+
+func (w *Webhooks) newWebhook(hook *settings.Webhook, counts *tally) *webhook {
+	return &webhook{
+		endpoint: newEndpoint(hook, w.cfg.Version), tally: counts,
+		cfg: w.cfg, feed: w.feed, holder: w.holder, mailbox: supervision.NewRef[signal](1),
+	}
+}
+
+// Start starts the senders of the first webhooks. Call it once, when the tree runs.
+func (w *Webhooks) Start() error { return w.start(w.all()) }
+
+func (w *Webhooks) start(hooks []*webhook) error {
+	for _, h := range hooks {
+		if err := w.Roster.Add(supervision.Worker(h.Name, h.mailbox, func() supervision.Actor[signal] { return &sender{webhook: h} })); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Enrol stores where each new webhook starts. It must come before the node takes mail: only this process
+// knows since when it has had a webhook, and after a crash the next one would start it later.
+func (w *Webhooks) Enrol(ctx context.Context) { enrolAll(ctx, w.all()) }
+
+func enrolAll(ctx context.Context, hooks []*webhook) {
+	for _, h := range hooks {
+		_ = h.enrol(ctx) // A webhook must not stop mail. Its sender asks again, and reports the failure.
+	}
 }
 
 func (w *Webhooks) all() []*webhook { return *w.running.Load() }
@@ -96,10 +153,7 @@ func (w *Webhooks) Set(hooks []*settings.Webhook) error {
 			if err == nil {
 				counts = h.tally
 			}
-			h = &webhook{
-				endpoint: newEndpoint(hook, w.cfg.Version), tally: counts,
-				cfg: w.cfg, feed: w.feed, holder: w.holder, mailbox: supervision.NewRef[signal](1),
-			}
+			h = w.newWebhook(hook, counts)
 			added = append(added, h)
 		}
 		next = append(next, h)
@@ -112,10 +166,13 @@ func (w *Webhooks) Set(hooks []*settings.Webhook) error {
 		}
 	}
 	stopping.Wait()
-	for _, h := range added {
-		if err := w.Roster.Add(supervision.Worker(h.Name, h.mailbox, func() supervision.Actor[signal] { return &sender{webhook: h} })); err != nil {
-			return err
-		}
+	if w.cfg.StoreUp() {
+		ctx, cancel := context.WithTimeout(context.Background(), enrolTimeout)
+		defer cancel()
+		enrolAll(ctx, added)
+	}
+	if err := w.start(added); err != nil {
+		return err
 	}
 	w.running.Store(&next)
 	return nil
@@ -170,15 +227,11 @@ func (w *Webhooks) Replay(ctx context.Context, name string, since time.Time) (co
 	if err != nil {
 		return false, err
 	}
-	// A webhook that was added a moment ago has no record yet. A lease of no length makes one.
+	if err := h.enrol(ctx); err != nil {
+		return false, err
+	}
 	from := store.PositionAt(since)
 	err = w.cfg.Store.RewindWebhook(ctx, name, max(from, start))
-	if errors.Is(err, store.ErrNotFound) {
-		lease := store.WebhookLease{Name: name, Holder: w.holder, Token: store.NewToken(), Age: time.Since(h.since)}
-		if _, err = w.cfg.Store.LeaseWebhook(ctx, lease); err == nil {
-			err = w.cfg.Store.RewindWebhook(ctx, name, max(from, start))
-		}
-	}
 	h.rewound.Store(true)
 	h.wake()
 	return from >= start, err
