@@ -187,8 +187,16 @@ func TestMessagesThatBreakTransactionsBackOffAlone(t *testing.T) {
 			time.Sleep(time.Second / 8) // The good mail goes on for as long as the bad is tried again.
 		}
 		t.Logf("the slowest good message took %s", slowest)
-		if counts := server.Overview(t).Messages; counts["queued"]+counts["sending"] != 50 {
-			t.Errorf("the bad messages should wait, at no cost to their attempts: %v", counts)
+		// The bad messages keep changing status, so MongoDB's counts may hold one twice or not at all.
+		all := harness.Decode[harness.Page](t, server.Get(t, "/v1/messages?limit=500").Want(t, http.StatusOK)).Messages
+		bad := slices.DeleteFunc(all, func(m harness.Message) bool { return m.To[0] == ana })
+		if len(bad) != 50 {
+			t.Errorf("%d of the 50 bad messages are stored", len(bad))
+		}
+		for _, m := range bad {
+			if m.Status != "queued" && m.Status != "sending" || m.Attempts != 0 {
+				t.Errorf("a bad message should wait, at no cost to its attempts: %+v", m)
+			}
 		}
 		wantNeverDown(t, server)
 	})
