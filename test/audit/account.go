@@ -71,6 +71,8 @@ type account struct {
 	goneAt time.Time
 	// askedAt is when the store was last read for it, or else when it was acknowledged.
 	askedAt time.Time
+	// These count the events that the feed had told when the message was last due, and when the latest reading was.
+	toldWhenDue, toldWhenRead int
 	// confirmed means that the store, the relay and the feed agree. Only the webhook may be behind.
 	confirmed bool
 }
@@ -137,6 +139,11 @@ func (a *account) mayHaveFailed() bool {
 
 func (a *account) bounced() bool {
 	return len(a.stored.Recipients) > 0 && a.stored.Recipients[0].Delivery.Status == "bounced"
+}
+
+// bouncedUnread reports whether the feed told of a bounce only after the store was last read.
+func (a *account) bouncedUnread() bool {
+	return !a.bounced() && slices.ContainsFunc(a.events[Feed][a.toldWhenRead:], func(e harness.FeedEvent) bool { return e.Type == "bounced" })
 }
 
 // hear holds what a witness saw against the stored message.

@@ -54,7 +54,7 @@ type Totals struct {
 	Acknowledged, Open, MostOpen int
 	// StoredAgain counts the requests that were repeated until after retention had deleted their message.
 	StoredAgain int
-	// These are of the closed accounts. Unread counts those that retention deleted before they were read.
+	// These are of the closed accounts. Unread counts those that retention deleted before their last change was read.
 	Sent, Partial, Failed, Bounced, Interrupted, ExtraCopies, Unread int
 	// These are for each witness. Finished counts the events that end a message.
 	Events, Repeats, Finished [witnessCount]int
@@ -223,7 +223,7 @@ func (b *Books) Due(wait time.Duration) (ids []string) {
 		case !a.goneAt.IsZero():
 			b.review(id, a)
 		case waited >= 10*wait || waited >= wait && heard:
-			ids = append(ids, id)
+			ids, a.toldWhenDue = append(ids, id), len(a.events[Feed])
 		}
 	}
 	b.mu.Unlock()
@@ -237,7 +237,7 @@ func (b *Books) Stored(m harness.Message) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	if a := b.account(m.ID); a != nil {
-		a.stored, a.askedAt = &m, time.Now()
+		a.stored, a.askedAt, a.toldWhenRead = &m, time.Now(), a.toldWhenDue
 		b.review(m.ID, a)
 	}
 }
@@ -254,9 +254,14 @@ func (b *Books) Gone(id string) {
 
 // review closes an account in which all agree.
 func (b *Books) review(id string, a *account) {
-	if !a.goneAt.IsZero() && (a.stored == nil || !isFinal(a.stored.Status)) {
-		if m := a.fromFeed(id, a.goneAt.Add(-b.retention)); m != nil {
-			a.stored = m
+	if !a.goneAt.IsZero() {
+		switch told := a.fromFeed(id, a.goneAt.Add(-b.retention)); {
+		case told == nil:
+		case a.stored == nil || !isFinal(a.stored.Status):
+			a.stored = told
+			b.totals.Unread++
+		case a.bouncedUnread():
+			a.stored.Recipients = told.Recipients
 			b.totals.Unread++
 		}
 	}

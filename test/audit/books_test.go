@@ -124,6 +124,36 @@ func TestBooksKnowOnlyTheFeedOfWhatRetentionDeleted(t *testing.T) {
 	}
 }
 
+func TestABounceBetweenTheLastReadingAndRetention(t *testing.T) {
+	wrong := map[Kind]int{EventWrong: 2, Other: 1}
+	for name, c := range map[string]struct {
+		ago       time.Duration
+		readAgain bool
+		want      map[Kind]int
+	}{
+		"only the feed can tell of it": {2 * time.Minute, false, nil},
+		"a later reading lacks it":     {2 * time.Minute, true, wrong},
+		"deleted before its time":      {time.Second, false, wrong},
+	} {
+		s := newStory(c.ago)
+		bounce := s.feed[2]
+		s.stored.Recipients, s.feed, s.hook = nil, s.feed[:2], s.hook[:2]
+		for _, b := range s.tell() {
+			b.Saw(Feed, bounce)
+			b.Saw(Webhook, bounce)
+			if c.readAgain {
+				b.Due(0)
+				b.Stored(*s.stored)
+			}
+			b.Due(0)
+			b.Gone("m")
+			if found := b.Findings(); !cmp.Equal(c.want, found.Counts, cmpopts.EquateEmpty()) {
+				t.Errorf("%s: found %v, want %v", name, found.Counts, c.want)
+			}
+		}
+	}
+}
+
 func TestGoodMailThatRightlyFailedMayYetBecomeSent(t *testing.T) {
 	s := newStory(time.Second)
 	sent, event := *s.stored, s.feed[1]
