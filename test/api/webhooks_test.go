@@ -94,7 +94,8 @@ func TestANewWebhookMissesNothingIfItsNodeIsKilledAtOnce(t *testing.T) {
 		sendAndKill := func(subject string) {
 			after := s.admin.Feed(t, "after=now").Next
 			finish(t, s.shop, draft(subject), "sent")
-			wantTypes(t, s.admin.Feed(t, "wait=50s&after="+after).Events, "sent "+subject)
+			events, _ := awaitFeed(t, s.admin, after, 1)
+			wantTypes(t, events, "sent "+subject)
 			s.Restart()
 			s.AwaitReady()
 		}
